@@ -7,15 +7,9 @@ from typing import Any, TypeVar
 import sympy as sp
 
 from encoder_lib.proof import display
-from encoder_lib.proof.sizes import Sizes
+from encoder_lib.proof.core.errors import NotProved as NotProved
 
-
-class NotProved(Exception):
-    """The statement is false, undecided or ill-formed. `counterexample` is one, if found."""
-
-    def __init__(self, reason: str, counterexample: "Refutation | None" = None) -> None:
-        super().__init__(reason)
-        self.counterexample = counterexample
+Sizes = tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)

@@ -1,0 +1,31 @@
+"""How the kit says no."""
+
+from typing import Any
+
+import sympy as sp
+
+from encoder_lib.proof.core.trees import size
+
+MAX_SHOWN = 100  # leaves
+
+
+class NotProved(Exception):
+    """The statement is false, undecided or ill-formed. `counterexample` is one, if found."""
+
+    def __init__(self, reason: str, counterexample: Any = None) -> None:
+        super().__init__(reason)
+        self.counterexample = counterexample
+
+
+class TooLarge(NotProved):
+    """Multiplying out would take too long."""
+
+
+def plain(value: sp.Basic) -> str:
+    """Text for an error message."""
+    if size(value) > MAX_SHOWN:
+        return f"<an expression with {size(value):,} leaves>"
+    try:
+        return str(value)
+    except ValueError:  # Python prints no integer of more than 4,300 digits
+        return "<an expression with a huge number>"
