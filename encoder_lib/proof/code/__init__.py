@@ -1,0 +1,1 @@
+"""Turns torch code into formulas. Importing this package does not import torch."""
