@@ -109,7 +109,7 @@ class Point:
             self.least = max(1, min((n for n in sizes if type(n) is int), default=3))
 
     def _pick(self, owner: Any, values: tuple) -> Number:
-        for pool in (values, PLAIN, RARE):
+        for pool in (values, (1, 2, 3, 4), PLAIN, RARE):
             if options := _among(pool, declared(owner)):
                 return self.random.choice(options)
         raise Unsure(f"no value was found for {owner}")
