@@ -125,7 +125,7 @@ class Value(Traced):
     Its hash is its own, so that SymPy's cache never hands back a bare value in its place.
     """
 
-    _op_priority = 10.005  # above a number's and below a matrix's
+    _op_priority = 10.0005  # above a number's and below a matrix's
     vars().update(_as_the_value_inside())
 
     def __eq__(self, other: Any) -> bool:

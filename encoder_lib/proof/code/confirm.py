@@ -1,0 +1,175 @@
+"""The second opinion on a run: torch itself computes on numbers what the formula says.
+
+A difference is `NotProved`. Agreement is no evidence, and is not reported.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import Any, NamedTuple
+
+import sympy as sp
+import torch
+from sympy.core.function import AppliedUndef
+from sympy.matrices.expressions.matexpr import MatrixElement
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from encoder_lib.proof.code.fixed.program import entries_of, matrix_shape
+from encoder_lib.proof.code.samples import sample, unknowns
+from encoder_lib.proof.core.errors import NotProved
+from encoder_lib.proof.core.forms import Traced
+from encoder_lib.proof.core.trees import nodes
+from encoder_lib.proof.opinion import evaluate
+from encoder_lib.proof.tensors import SymbolTensor, align
+
+TRIES, ENTRIES = 40, 12
+DTYPES = {"real": torch.float64, "bool": torch.bool, "index": torch.int64}
+
+
+class _Formula(NamedTuple):
+    """An input or an output. `entries` is `Entries`, or a column of those at `places`."""
+
+    entries: sp.Basic
+    shape: tuple
+    needs: tuple = ()
+    dtype: torch.dtype | None = torch.float64  # None for a size, which is a Python integer
+    places: Sequence[int] | None = None
+
+    def at(self, values: dict) -> tuple[tuple[int, ...], list[complex]]:
+        shape = tuple(int(sp.sympify(size).xreplace(values)) for size in self.shape)
+        found = evaluate(self.entries, values) if math.prod(shape) else []
+        if isinstance(found, dict):
+            found = [found[place] for place in sorted(found)]
+        return shape, list(map(complex, found))
+
+
+class _Precision(TorchDispatchMode):
+    """Notes whether the code holds any number in fewer than 64 bits, as torch does by default."""
+
+    coarsest = torch.float64
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # the default imports torch's compiler, which takes seconds
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = op(*args, **(kwargs or {}))
+        for x in tree_leaves((args, result)):
+            if isinstance(x, torch.Tensor) and x.is_floating_point() and x.element_size() < 8:
+                self.coarsest = torch.float32
+        return result
+
+
+def confirm(function: Callable[..., Any], inputs: Sequence[Any], result: Any) -> None:
+    """Raise `NotProved` unless `function` gives `result` at a few seeded points."""
+    tensors = [value for value in inputs if isinstance(value, SymbolTensor)]
+    sizes = {s for tensor in tensors for size in tensor.shape for s in size.free_symbols}
+    given = [_input(value, sizes if tensors else None) for value in inputs]
+    outputs = list(map(_output, result if isinstance(result, tuple | list) else [result]))
+    if opaque := _opaque(given):
+        given, outputs = ([_replaced(f, opaque) for f in some] for some in (given, outputs))
+    needs = [need for formula in (*given, *outputs) for need in formula.needs]
+    wanted = unknowns(*(formula.entries for formula in given), *needs)
+    enough, compared = 3 if sizes else 2 if wanted else 1, 0
+    for turn in range(TRIES):
+        values = sample(wanted, sizes, turn)
+        try:
+            if not all(evaluate(need, values) for need in needs):
+                continue
+            arguments = [_argument(formula, values) for formula in given]
+            expected = [formula.at(values) for formula in outputs]
+        except ArithmeticError:  # the formula says nothing here
+            continue
+        where = ", ".join(f"{size} = {values[size]}" for size in sorted(sizes, key=str))
+        _compare(function, arguments, outputs, expected, f"On numbers{where and ', at '}{where}")
+        if (compared := compared + 1) == enough:
+            return
+    if not compared:
+        raise NotProved("No small numbers were found at which torch could confirm the formula")
+
+
+def _tensor(tensor: SymbolTensor) -> _Formula:
+    entries, _, needs = align(tensor)[0].args
+    if tensor.kind == "index" and tensor.name:  # a formula counts from 1, and torch from 0
+        entries = entries.func(entries.function - 1, *entries.limits)
+    return _Formula(entries, tensor.shape, tuple(needs), DTYPES[tensor.kind])
+
+
+def _input(value: Any, sizes: set | None) -> _Formula:
+    if isinstance(value, SymbolTensor):
+        return _tensor(value)
+    array = entries_of(value)
+    formula = _column(list(array.flat), array.shape)
+    whole = not array.ndim and array.item().is_integer
+    if whole and sizes is not None and array.item().free_symbols <= sizes:
+        return formula._replace(dtype=None)
+    return formula
+
+
+def _output(value: Any) -> _Formula:
+    if isinstance(value, SymbolTensor):
+        return _tensor(value)
+    entries = value.args[2]
+    places = Random(0).sample(range(len(entries)), min(ENTRIES, len(entries)))
+    return _column([entries[k] for k in places], value.shape)._replace(places=places)
+
+
+def _column(entries: list[sp.Expr], shape: tuple) -> _Formula:
+    needs = {n: None for part in nodes(*entries) if isinstance(part, Traced) for n in part.args[2]}
+    bare = [entry.args[0] if isinstance(entry, Traced) else entry for entry in entries]
+    return _Formula(sp.ImmutableMatrix(len(bare), 1, bare), shape, tuple(needs))
+
+
+def _opaque(given: list[_Formula]) -> dict[sp.Basic, sp.Dummy]:
+    """To the code, an input such as f(x) or s[i] is one more unknown number."""
+    kinds = (AppliedUndef, sp.Indexed, MatrixElement, sp.Derivative, sp.Subs, sp.Sum)
+    parts = nodes(*(formula.entries for formula in given if formula.entries.is_Matrix))
+    facts = ("integer", "positive", "negative", "nonnegative", "nonpositive")
+    return {
+        part: sp.Dummy(f"u{k}", **{fact: True for fact in facts if getattr(part, f"is_{fact}")})
+        for k, part in enumerate(parts)
+        if isinstance(part, kinds)
+    }
+
+
+def _replaced(formula: _Formula, rule: dict) -> _Formula:
+    needs = tuple(need.xreplace(rule) for need in formula.needs)
+    return formula._replace(entries=formula.entries.xreplace(rule), needs=needs)
+
+
+def _argument(formula: _Formula, values: dict) -> Any:
+    shape, numbers = formula.at(values)
+    if any(number.imag for number in numbers):
+        raise ArithmeticError("an input is not real here")
+    if formula.dtype is None:
+        return round(numbers[0].real)
+    real = torch.tensor([number.real for number in numbers], dtype=torch.float64)
+    return real.reshape(shape).to(formula.dtype)
+
+
+def _compare(
+    function: Callable[..., Any], arguments: list, outputs: list, expected: list, where: str
+) -> None:
+    try:
+        with torch.no_grad(), _Precision() as precision:
+            result = function(*arguments)
+    except Exception as error:
+        raise NotProved(f"{where}, the code raised {type(error).__name__}: {error}") from error
+    found = result if isinstance(result, tuple | list) else [result]
+    if len(found) != len(outputs) or not all(isinstance(x, torch.Tensor) for x in found):
+        raise NotProved(f"{where}, the code returns something else than on symbols")
+    # The inputs are near 1. Rounding may cost half of the digits; a wrong formula costs them all.
+    tolerance = math.sqrt(torch.finfo(precision.coarsest).eps)
+    for tensor, formula, (shape, numbers) in zip(found, outputs, expected, strict=True):
+        own = tuple(tensor.shape) if formula.places is None else matrix_shape(tensor.shape)
+        if own != shape:
+            raise NotProved(f"{where}, torch gives the shape {own}, and the formula {shape}")
+        flat = tensor.flatten().tolist()
+        for place, number in zip(formula.places or range(len(flat)), numbers, strict=True):
+            if not abs(flat[place] - number) <= tolerance * max(1, abs(number)):
+                raise NotProved(
+                    f"{where}, torch gives {flat[place]:.9g} where the formula gives "
+                    f"{number if number.imag else number.real:.9g}. The code may keep state, "
+                    "overflow, or lose its digits to rounding"
+                )

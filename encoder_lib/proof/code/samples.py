@@ -1,0 +1,80 @@
+"""Small numbers for the unknowns of a run's inputs."""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+from random import Random
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from encoder_lib.proof import opinion
+from encoder_lib.proof.core.forms import Mask, Permutation
+from encoder_lib.proof.core.trees import nodes
+
+MAX_SIZE = 64
+UNSHAPED = 8  # entries on each axis of an array that has no shape
+
+
+def unknowns(*values: sp.Basic) -> list[sp.Basic]:
+    """The free symbols, one entry of each array and one call of each function, in a fixed order."""
+    parts = nodes(*values)
+    arrays = {part.base: part for part in parts if isinstance(part, sp.Indexed)}
+    calls = {part.func: part for part in parts if isinstance(part, AppliedUndef)}
+    bound = {limit[0] for part in parts for limit in getattr(part, "limits", ())}
+    shapes = nodes(*(array.shape for array in arrays if array.shape))
+    symbols = {part for part in (*parts, *shapes) if isinstance(part, sp.Symbol)}
+    free = {s for s in symbols if not (s.is_Dummy and s in bound)}
+    return sorted({*free, *arrays.values(), *calls.values()}, key=str)
+
+
+def sample(wanted: Sequence[sp.Basic], sizes: Iterable[sp.Symbol], turn: int) -> dict:
+    """Point number `turn`. Later turns try what a result's needs are most likely to allow."""
+    random = Random(turn)
+    values: dict[sp.Basic, Any] = _sizes(sorted(sizes, key=str), turn, random)
+    positive = turn % 2 == 1 and turn > 2
+    for unknown in wanted:
+        if isinstance(unknown, AppliedUndef):
+            names = tuple(sp.Dummy() for _ in unknown.args)
+            wave = sp.sin(sum(random.randint(1, 9) * name for name in names))
+            values[unknown.func] = sp.Lambda(names, 1 + wave / 2)
+        elif isinstance(unknown, sp.Symbol):
+            values.setdefault(unknown, _number(unknown, random, positive))
+    for entry in (unknown for unknown in wanted if isinstance(unknown, sp.Indexed)):
+        values[entry.base] = _array(entry, values, random, positive)
+    return values
+
+
+def _sizes(symbols: list[sp.Symbol], turn: int, random: Random) -> dict:
+    """First all 1; then twice all different, from 2 and from 1; then any."""
+    if turn in (1, 2):
+        least = random.sample(range(3 - turn, 3 - turn + len(symbols)), len(symbols))
+    else:
+        least = [random.randint(1, 1 + turn // 2) for _ in symbols]
+    return {
+        symbol: next((n for n in range(low, MAX_SIZE) if opinion.fits(sp.Integer(n), symbol)), low)
+        for symbol, low in zip(symbols, least, strict=True)
+    }
+
+
+def _number(unknown: sp.Expr, random: Random, positive: bool) -> sp.Rational:
+    """Near 1, where nothing saturates, and with few bits, so that a float holds it exactly."""
+    sign = 1 if positive else random.choice((1, -1))
+    real, whole = sp.Rational(2 * random.randrange(128, 640) + 1, 1024), random.randint(1, 3)
+    tried = (sign * real, -sign * real, sign * whole, -sign * whole, 2, 3, 4, -1, -2, 0)
+    # An irrational symbol, say, gets a number that it does not allow; most formulas hold there too.
+    return next((x for x in map(sp.sympify, tried) if opinion.fits(x, unknown)), real)
+
+
+def _array(entry: sp.Indexed, values: dict, random: Random, positive: bool) -> dict:
+    array = entry.base
+    shape = [int(size.xreplace(values)) for size in array.shape or ()] or [UNSHAPED] * entry.rank
+    places = list(product(*(range(1, size + 1) for size in shape)))
+    if isinstance(array, Permutation):
+        entries = random.sample(range(1, len(places) + 1), len(places))
+    elif isinstance(array, Mask):
+        share = random.choice((0.25, 0.5, 0.75))
+        entries = [int(random.random() < share) for _ in places]
+    else:
+        entries = [_number(entry, random, positive) for _ in places]
+    return dict(zip(places, entries, strict=True))
