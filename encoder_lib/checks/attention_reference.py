@@ -34,10 +34,22 @@ def head_by_head(encoder: Encoder, sentence: Tensor) -> np.ndarray:
     return total
 
 
+def first_sublayer(
+    encoder: Encoder, name: str, x: Tensor, padding: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """What a sub-layer of the first block takes and returns in an ordinary call, on either path.
+
+    Each is a matrix with a row for each token. The fused path leaves out the rows of padding.
+    """
+    seen: list[Tensor] = []
+
+    def look(module: object, inputs: tuple, output: Tensor) -> None:
+        seen.extend(rows.flatten(0, -2).clone() for rows in (inputs[0], output))
+
+    with encoder.get_submodule(f"layers.0.{name}").register_forward_hook(look):
+        encoder(x, padding=padding)
+    return seen[0], seen[1]
+
+
 def first_attention(encoder: Encoder, x: Tensor) -> Tensor:
-    """What the first attention sub-layer returns in an ordinary call, on either path."""
-    outputs: list[Tensor] = []
-    sublayer = encoder.get_submodule("layers.0.attention")
-    with sublayer.register_forward_hook(lambda module, inputs, z: outputs.append(z.clone())):
-        encoder(x)
-    return outputs[0].reshape(x.shape)
+    return first_sublayer(encoder, "attention", x)[1].reshape(x.shape)

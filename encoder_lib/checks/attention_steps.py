@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import torch
 
+from encoder_lib.checks.reference import Reference
 from encoder_lib.checks.registry import check
 from encoder_lib.checks.results import Comparison
 from encoder_lib.checks.target import STEPS_PER_BLOCK, Target, exact
@@ -34,4 +35,4 @@ def worked_example(on: Target) -> Iterator[Comparison]:
     yield on.close(trace["layers.0.weights"][0, 0], weights, steps=steps, terms=d_model)
     yield on.close(trace["layers.0.heads"][0, 0], z, steps=steps, terms=d_model)
     # The fused path keeps no intermediates, so it answers for the block's output.
-    yield on.close(encoder(x), trace["output"], steps=steps + STEPS_PER_BLOCK, terms=d_model)
+    yield on.close(encoder(x), Reference(encoder)(x), steps=steps + STEPS_PER_BLOCK, terms=d_model)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import torch
 
+from encoder_lib.checks.reference import Reference
 from encoder_lib.checks.registry import check
 from encoder_lib.checks.results import Comparison
 from encoder_lib.checks.target import STEPS_PER_BLOCK, Target
@@ -18,14 +19,17 @@ def only_attention_mixes_tokens(on: Target) -> Iterator[Comparison]:
     with torch.no_grad():
         deaf.get_parameter("layers.0.attention.w_o").zero_()  # its attention passes nothing on
     x = on.randn(1, tokens, config.d_model)
+    reference = Reference(encoder)
+    output, deaf_output = reference(x)[0], Reference(deaf)(x)[0]
     for changed in range(tokens):
         y = x.clone()
         y[0, changed] = on.randn(config.d_model)
         others = [row for row in range(tokens) if row != changed]
-        before, after = encoder.trace(x), encoder.trace(y)
+        after = encoder.trace(y)
         for name in ("attention_input", "q", "k", "v"):
-            rows = (trace[f"layers.0.{name}"][..., others, :] for trace in (before, after))
+            rows = (trace[f"layers.0.{name}"][..., others, :] for trace in (after, reference.trace))
             yield on.close(*rows, **rounding)
-        for pair in zip(encoder(x)[0], encoder(y)[0], strict=True):
+        yield on.close(encoder(y), Reference(encoder)(y), **rounding)
+        for pair in zip(encoder(y)[0], output, strict=True):
             yield on.apart(*pair, **rounding)
-        yield on.close(deaf(x)[0, others], deaf(y)[0, others], **rounding)
+        yield on.close(deaf(y)[0, others], deaf_output[others], **rounding)

@@ -10,10 +10,14 @@ from encoder_lib.checks.attention_reference import (
     first_attention,
     head_by_head,
 )
+from encoder_lib.checks.reference import Reference, array
 from encoder_lib.checks.registry import check
 from encoder_lib.checks.results import Comparison
 from encoder_lib.checks.target import Target
 from encoder_lib.model import Encoder, EncoderConfig
+from encoder_lib.model.fused import fused_attention
+from encoder_lib.model.heads import multi_head_attention
+from encoder_lib.model.packing import AllRows
 
 
 @check("library-is-multi-head")
@@ -24,6 +28,17 @@ def library_is_multi_head(on: Target) -> Iterator[Comparison]:
         for ours, sentence in zip(first_attention(encoder, x), x, strict=True):
             reference = head_by_head(encoder, sentence)
             yield on.close(ours, reference, steps=STEPS_PER_ATTENTION, terms=d_model)
+
+    # The two functions as the chapters call them, with no options.
+    encoder, x = on.encoder(EncoderConfig(14, 2, 8, 1, bias=False)), on.randn(1, 5, 14)
+    w_qkv, w_o = encoder.get_submodule("layers.0.attention").parameters()
+    w_q, w_k, w_v = w_qkv.chunk(3, dim=1)
+    reference = Reference(encoder).attention(array(x))[0]
+    for ours in (
+        multi_head_attention(x[0], w_q, w_k, w_v, w_o, 2),
+        fused_attention(x[0], w_qkv, None, w_o, None, 2, AllRows((1, 5))),
+    ):
+        yield on.close(ours, reference, steps=STEPS_PER_ATTENTION, terms=14)
 
 
 @check("heads-cost-the-same", dtypes=(torch.float32,))

@@ -31,6 +31,11 @@ class Comparison:
         return over / under if under else 0.0
 
 
+def mismatches(*facts: object) -> Comparison:
+    """How many of `facts` are false, where none may be."""
+    return Comparison(sum(not fact for fact in facts), 0, "count")
+
+
 @dataclass(frozen=True)
 class Result:
     """One check, run on one device in one dtype."""

@@ -1,15 +1,19 @@
-"""The whole encoder: its size, its two paths, and its agreement with PyTorch's."""
+"""The whole encoder: its size, start, trace and two paths, and its agreement with PyTorch's."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from encoder_lib.checks.reference import Reference, array
 from encoder_lib.checks.registry import check
-from encoder_lib.checks.results import Comparison
+from encoder_lib.checks.results import Comparison, mismatches
 from encoder_lib.checks.target import STEPS_PER_BLOCK, Target, exact
 from encoder_lib.model import Encoder, EncoderConfig
 from encoder_lib.pretrained import from_torch
@@ -78,9 +82,50 @@ def parameter_count(on: Target) -> Iterator[Comparison]:
 def fused_equals_readable(on: Target) -> Iterator[Comparison]:
     """Whole encoders, with DETR's positions, and with padding in any place."""
     for norm_first in (False, True):
-        fused = on.randomise(Encoder(EncoderConfig(48, 4, 96, 2, norm_first=norm_first)))
-        x, position, padding = on.randn(5, 7, 48), on.randn(5, 7, 48), on.randn(5, 7) > 0.5
+        config = EncoderConfig(48, 4, 96, 2, norm_first=norm_first, bias=not norm_first)
+        encoder = on.encoder(config)
+        x, position, padding = on.randn(5, 7, 48), on.randn(7, 48), on.randn(5, 7) > 0.5
         padding[3] = True
         for options in ({}, {"padding": padding}, {"padding": padding, "position": position}):
-            pair = fused(x, **options), fused.trace(x, **options)["output"]
-            yield on.close(*pair, steps=4 * STEPS_PER_BLOCK, terms=96)  # both sides round
+            pair = encoder(x, **options), Reference(encoder)(x, **options)
+            yield on.close(*pair, steps=2 * STEPS_PER_BLOCK, terms=96)
+
+
+@check("trace-holds-every-step")
+def trace_holds_every_step(on: Target) -> Iterator[Comparison]:
+    for norm_first in (False, True):
+        config = EncoderConfig(12, 3, 20, 2, norm_first=norm_first, final_norm=norm_first)
+        encoder = on.encoder(config)
+        x, position = on.randn(2, 2, 5, 12)
+        padding = on.put(torch.arange(5) >= torch.tensor([[5], [3]]))
+        trace, reference = encoder.trace(x, padding=padding, position=position), Reference(encoder)
+        reference(x, padding, position)
+        yield mismatches(trace.keys() == reference.trace.keys())
+        for name in sorted(trace.keys() & reference.trace.keys()):
+            yield on.close(trace[name], reference.trace[name], steps=2 * STEPS_PER_BLOCK, terms=20)
+
+
+@check("defaults-are-the-base-model", dtypes=[torch.float32])
+def defaults_are_the_base_model(on: Target) -> Iterator[Comparison]:
+    paper = {"d_model": 512, "n_heads": 8, "d_ff": 2048, "n_layers": 6, "dropout": 0.1}
+    paper |= {"attention_dropout": 0, "activation_dropout": 0}
+    form = {"activation": "relu", "norm_first": False, "final_norm": False}
+    unstated = {"bias": True, "eps": 1e-5}  # the paper does not say; these are PyTorch's
+    yield mismatches(asdict(EncoderConfig()) == {**paper, **form, **unstated})
+
+    d, d_ff = 64, 160
+    encoder = Encoder(EncoderConfig(d, 4, d_ff, 1)).to(on.device)
+    yield mismatches(encoder.fused)
+    for name, parameter in encoder.named_parameters():
+        values = np.sort(array(parameter).ravel())
+        if parameter.ndim == 1:
+            yield mismatches((values == name.endswith("weight")).all())
+            continue
+        # Glorot and Bengio (2010), equation 16: uniform on ±√(6 / (inputs + outputs)).
+        bound = math.sqrt(6 / (d + (d if "attention" in name else d_ff)))
+        below = (values / bound + 1) / 2  # the share that should lie below each value
+        gap = np.abs(below - (np.arange(len(values)) + 0.5) / len(values)).max()
+        # By the Dvoretzky–Kiefer–Wolfowitz inequality, chance gives more 3 times in 100 million.
+        yield Comparison(float(gap), 3 / math.sqrt(len(values)), "absolute")
+        # The largest of n falls short of the bound by more than 20/n twice in a billion times.
+        yield Comparison(abs(float(np.abs(values).max()) / bound - 1), 20 / len(values))

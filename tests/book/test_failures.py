@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from booktools.editions import read
-from booktools.mutants import MUTANTS, plant
+from booktools.mutants.bugs import all_bugs
 
 
 @pytest.fixture
@@ -34,10 +34,14 @@ def test_unchanged_the_copy_builds_from_the_cache(after_a_good_build):
     assert "data-claim" in read(download)
 
 
-@pytest.mark.parametrize("bug", ["rotation-sign-flipped", "no-scale"])
-def test_a_bug_in_the_library(after_a_good_build, bug):
-    plant(bug, after_a_good_build.root / "encoder_lib")
-    result = build(after_a_good_build, MUTANTS[bug]["chapter"])
+@pytest.mark.parametrize(
+    ("name", "chapter"), [("rotation-sign-flipped", "shift-is-rotation"), ("no-scale", "scaling")]
+)
+def test_a_bug_in_the_library(after_a_good_build, name, chapter):
+    bug = all_bugs()[name]
+    path = after_a_good_build.root / "encoder_lib" / "model" / f"{bug.file}.py"
+    path.write_text(bug.source, encoding="utf-8")
+    result = build(after_a_good_build, chapter)
     assert result.returncode == 1
     assert any(name in result.stderr for name in ("NotProved", "ClaimFailed", "AssertionError"))
     assert not (after_a_good_build.root / "_build" / "html").exists()
