@@ -19,7 +19,7 @@ from encoder_lib.messages import catalogue
 
 logger = logging.getLogger(__name__)
 
-KINDS = ("all", "fixed", "checked", "measured", "not-run")
+KINDS = ("all", "fixed", "example", "checked", "measured", "not-run")
 FILES = {"en": "claims.json", "zh": "claims.zh.json"}
 
 
@@ -71,8 +71,14 @@ def refuse_duplicates(app: Sphinx, env: BuildEnvironment) -> None:
             )
 
 
+def badge_of(claim: dict) -> str:
+    if claim["status"] != "holds":
+        return claim["status"]
+    return "example" if claim.get("example") else claim["level"]
+
+
 def summary(claims: list[dict], edition: str) -> str:
-    counts = Counter(c["level"] if c["status"] == "holds" else c["status"] for c in claims)
+    counts = Counter(map(badge_of, claims))
     badges = {name: catalogue()[f"notebook.level.{name}"][edition] for name in KINDS}
     items = [f"<li><b>{len(claims)}</b> {words(edition)['ledger_total']}</li>"]
     items += [

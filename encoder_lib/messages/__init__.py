@@ -1,7 +1,8 @@
 """The message catalogue: every word of a figure, a result line or a report, in both languages.
 
 Each TOML file here holds the messages of one topic. `[title]` in `scaling.toml` is the key
-`scaling.title`, with an `en` and a `zh` string. Claims are `[claim.<id>]` in any file.
+`scaling.title`, with an `en` and a `zh` string. Claims are `[claim.<id>]` in any file, and the
+false statements of their twins `[twin.<key>]`.
 """
 
 import tomllib
@@ -41,7 +42,8 @@ def catalogue() -> dict[str, dict[str, str]]:
     for file in files(__name__).iterdir():
         if file.name.endswith(".toml"):
             tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-            add("claim", tables.pop("claim", {}))
+            for shared in ("claim", "twin"):
+                add(shared, tables.pop(shared, {}))
             add(file.name.removesuffix(".toml"), tables)
     return messages
 

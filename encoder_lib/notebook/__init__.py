@@ -4,7 +4,8 @@ from encoder_lib.messages import set_language as setup
 from encoder_lib.messages import text
 from encoder_lib.notebook.claims import claim
 from encoder_lib.notebook.models import available, optional
-from encoder_lib.notebook.output import say, show, show_source, table
+from encoder_lib.notebook.output import say, show, table
+from encoder_lib.notebook.source import show_formula, show_source
 
 __all__ = [
     "available",
@@ -13,6 +14,7 @@ __all__ = [
     "say",
     "setup",
     "show",
+    "show_formula",
     "show_source",
     "table",
     "text",

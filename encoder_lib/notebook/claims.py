@@ -2,16 +2,15 @@
 
 import html
 import json
-from collections.abc import Sequence
-
-import sympy
+from collections.abc import Mapping, Sequence
 
 from encoder_lib.checks import Measurement, Result
 from encoder_lib.messages import paragraph, text
 from encoder_lib.notebook.output import formula, inline_html, publish
-from encoder_lib.proof import Proof, Refutation
+from encoder_lib.proof import Proof, Refutation, display
 
 Evidence = Proof | Refutation | Result | Measurement
+Twin = tuple[str | None, Refutation]  # the false statement in words, and its counterexample
 
 LEVELS = ("all", "fixed", "checked", "measured")  # strongest first
 
@@ -27,15 +26,16 @@ class ClaimFailed(AssertionError):
 def claim(
     id: str,
     *evidence: Evidence,
-    twin: Refutation | Sequence[Refutation] = (),
+    twin: Mapping[str, Refutation] | Refutation | Sequence[Refutation] = (),
     library: Proof | Result | Sequence[Proof | Result] = (),
 ) -> None:
     """Record the claim `id` at the level of its weakest evidence, or raise if that fails.
 
-    A proof needs a `twin`: the refutation of a near miss. `library` holds proofs or checks of the
-    same statement about the shipped code; they must hold too, and leave the level as it is.
+    A proof needs a `twin`: `{key: refute(…)}`, a near miss that the message `twin.<key>` states.
+    `library` holds proofs or checks of the same statement about the shipped code; they must hold
+    too, and leave the level as it is.
     """
-    twins = twin if isinstance(twin, Sequence) else [twin]
+    twins = _twins(twin)
     of_library = library if isinstance(library, Sequence) else [library]
     if not evidence:
         raise ValueError(f"the claim {id!r} has no evidence")
@@ -47,19 +47,23 @@ def claim(
     for item in evidence:
         if isinstance(item, Result) and item.id != id:
             raise ValueError(f"the claim {id!r} was given the result of the check {item.id!r}")
-    if not all(isinstance(item, Refutation) for item in twins):
+    if not all(isinstance(item, Refutation) for _, item in twins):
         raise TypeError(f"the twin of the claim {id!r} must come from refute")
     proofs = [item for item in evidence if isinstance(item, Proof)]
     if proofs and not twins:
         raise ValueError(f"the claim {id!r} is proved, so it needs a false twin")
     details = _details(proofs, twins) if twins else ""
-    record(id, level, "holds", _scope(evidence, of_library), details)
+    more: dict[str, object] = {"twins": [sentence for sentence, _ in twins]}
+    if level == "fixed" and any(isinstance(item, Refutation) for item in evidence):
+        more["example"] = True
+    record(id, level, "holds", _scope(evidence, of_library), details, **more)
 
 
-def record(id: str, level: str, status: str, scope: str, details: str = "") -> None:
+def record(id: str, level: str, status: str, scope: str, details: str = "", **more: object) -> None:
     statement = text(f"claim.{id}")
-    entry = {"id": id, "level": level, "status": status, "statement": statement, "scope": scope}
-    badge = level if status == "holds" else status
+    entry: dict[str, object] = {"id": id, "level": level, "status": status}
+    entry |= {"statement": statement, "scope": scope, "twins": [], **more}
+    badge = status if status != "holds" else "example" if more.get("example") else level
     word = text(f"notebook.level.{badge}")
     content = (
         f'<div class="claim" id="{html.escape(id)}" data-claim="{html.escape(json.dumps(entry))}">'
@@ -68,6 +72,12 @@ def record(id: str, level: str, status: str, scope: str, details: str = "") -> N
         f'<span class="claim-scope">{inline_html(scope)}</span>{details}</div>'
     )
     publish("text/html", content, f"[{word}] {id}: {statement} {scope}")
+
+
+def _twins(twin: Mapping[str, Refutation] | Refutation | Sequence[Refutation]) -> list[Twin]:
+    if isinstance(twin, Mapping):
+        return [(text(f"twin.{key}"), item) for key, item in twin.items()]
+    return [(None, item) for item in (twin if isinstance(twin, Sequence) else [twin])]
 
 
 def _level(item: Evidence) -> str:
@@ -84,15 +94,18 @@ def _level(item: Evidence) -> str:
 
 def _scope(evidence: Sequence[Evidence], of_library: Sequence[Proof | Result]) -> str:
     sentences = []
+    if example := any(isinstance(item, Refutation) for item in evidence):
+        sentences.append(text("notebook.scope.example"))
     if sizes := _sizes(evidence):
         sentences.append(text("notebook.scope.fixed", sizes=sizes))
-    elif any(isinstance(item, Refutation) for item in evidence):
-        sentences.append(text("notebook.scope.example"))
     elif any(isinstance(item, Proof) for item in evidence):
-        sentences.append(text("notebook.scope.all"))
+        sentences.append(text("notebook.scope.rest" if example else "notebook.scope.all"))
     sentences += [str(item) for item in evidence if isinstance(item, Result | Measurement)]
+    if general := any(isinstance(item, Proof) and not item.fixed_sizes for item in of_library):
+        sentences.append(text("notebook.scope.library-all"))
     if sizes := _sizes(of_library):
-        sentences.append(text("notebook.scope.library", sizes=sizes))
+        key = "library-more" if general else "library"
+        sentences.append(text(f"notebook.scope.{key}", sizes=sizes))
     for item in of_library:
         if isinstance(item, Result):
             sentences += [text("notebook.scope.library-checked"), str(item)]
@@ -104,21 +117,22 @@ def _sizes(items: Sequence[Evidence]) -> str:
     return ", ".join("×".join(map(str, shape)) for shape in sorted(shapes))
 
 
-def _details(proofs: Sequence[Proof], twins: Sequence[Refutation]) -> str:
-    def block(key: str, formulas: Sequence[str]) -> str:
-        line = " &emsp;".join(map(formula, formulas))
-        return f"<p>{text(key)}</p>" + (f'<div class="scroll">{line}</div>' if line else "")
-
-    conditions = [*dict.fromkeys(sympy.latex(c) for proof in proofs for c in proof.conditions)]
-    assumed = block("notebook.conditions" if conditions else "notebook.no-conditions", conditions)
-    refuted = "".join(
-        block("notebook.twin-entry" if twin.entry else "notebook.twin", [_counterexample(twin)])
-        for twin in twins
-    )
+def _details(proofs: Sequence[Proof], twins: Sequence[Twin]) -> str:
+    needs = dict.fromkeys(need for proof in proofs for need in proof.conditions)
+    conditions = [*dict.fromkeys(map(display.condition, needs))]
+    assumed = _block("notebook.conditions" if conditions else "notebook.no-conditions", conditions)
+    refuted = "".join(_false(*twin) for twin in twins)
     return f"<details><summary>{text('notebook.details')}</summary>{assumed}{refuted}</details>"
 
 
-def _counterexample(twin: Refutation) -> str:
-    """With the false statement itself, unless that is too long to show whole."""
-    whole = twin.latex()
-    return twin.summary_latex() if r"\cdots" in whole or len(whole) > 900 else whole
+def _false(sentence: str | None, twin: Refutation) -> str:
+    words = inline_html(sentence or text("notebook.false.unnamed"))
+    opening = paragraph([f"<b>{text('notebook.false.label')}</b>", words])
+    shown = twin.latex() if display.is_short(twin.statement) else twin.summary_latex()
+    key = "notebook.false.entry" if twin.entry else "notebook.false.point"
+    return f'<p class="claim-false">{opening}</p>{_block(key, [shown])}'
+
+
+def _block(key: str, formulas: Sequence[str]) -> str:
+    line = " &emsp;".join(map(formula, formulas))
+    return f"<p>{text(key)}</p>" + (f'<div class="scroll">{line}</div>' if line else "")

@@ -1,10 +1,8 @@
-"""Figures, tables, result lines and source code as a cell's output."""
+"""Figures, tables and result lines as a cell's output."""
 
 import html
-import inspect
 import re
-import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -48,12 +46,6 @@ def show(figure: "Figure") -> None:
     from encoder_lib.figures.export import to_png, to_svg
 
     _display({"image/svg+xml": to_svg(figure), "image/png": to_png(figure)})
-
-
-def show_source(*functions: Callable[..., object]) -> None:
-    """The library's own source of each function, read from its file."""
-    source = "\n\n".join(textwrap.dedent(inspect.getsource(function)) for function in functions)
-    publish("text/markdown", f"```python\n{source}```", source)
 
 
 def table(

@@ -8,6 +8,7 @@ from IPython import display
 
 from encoder_lib.checks import Measurement, Result
 from encoder_lib.checks.results import Comparison
+from encoder_lib.messages import catalogue
 from encoder_lib.notebook import available, claim, optional, table
 from encoder_lib.notebook.claims import ClaimFailed
 from encoder_lib.pretrained import ModelUnavailable
@@ -85,3 +86,50 @@ def test_words_in_a_table_stay_text(page):
     table({"<b>": ["<script>", -1e-9, -2.5, 1234]}, ["$a<b$", "&", "c", "d"])
     assert "<script>" not in page[0] and "<b>" not in page[0] and r"\(a&lt;b\)" in page[0]
     assert "<td>0.00</td><td>−2.50</td><td>1,234</td>" in page[0]
+
+
+@pytest.fixture
+def sentence(monkeypatch):
+    monkeypatch.setitem(
+        catalogue(), "twin.odd", {"en": "Every $x$ is $-x$.", "zh": "总有 $x = -x$。"}
+    )
+    return "Every $x$ is $-x$."
+
+
+def test_a_twin_says_what_is_false_before_its_counterexample(page, sentence):
+    claim(ID, GENERAL, twin={"odd": TWIN})
+    assert entry(page[0])["twins"] == [sentence]
+    fold = page[0].partition("<details>")[2]
+    assert fold.index("<b>False:</b> Every") < fold.index(r"\not\equiv") < fold.index(r"\neq")
+
+
+def test_a_bare_twin_has_no_sentence_and_an_unknown_key_is_refused(page):
+    claim(ID, GENERAL, twin=[TWIN, TWIN])
+    assert entry(page[0])["twins"] == [None, None]
+    with pytest.raises(KeyError, match="twin.no-such"):
+        claim(ID, GENERAL, twin={"no-such": TWIN})
+
+
+def test_a_long_false_formula_is_left_out(page):
+    cube = symbol_matrix("a", 3, 3) ** 3
+    claim(ID, GENERAL, twin=refute(cube, cube.T))
+    assert r"\neq" in page[0] and r"\not\equiv" not in page[0]
+
+
+def test_a_counterexample_is_shown_by_example(page):
+    claim(ID, TWIN, GENERAL, twin=TWIN)
+    claim(ID, SMALL, twin=TWIN)
+    example, small = map(entry, page)
+    assert example["level"] == "fixed" and example["example"] is True and "example" not in small
+    assert "claim-example" in page[0] and "Shown by example" in page[0]
+    assert "exact example" in example["scope"] and "no size fixed" in example["scope"]
+
+
+@pytest.mark.parametrize(
+    ("library", "general", "fixed"),
+    [([GENERAL], True, False), ([SMALL], False, True), ([GENERAL, SMALL], True, True)],
+)
+def test_the_scope_says_at_which_sizes_the_library_was_proved(page, library, general, fixed):
+    claim(ID, GENERAL, twin=TWIN, library=library)
+    scope = entry(page[0])["scope"]
+    assert ("at every size" in scope, "2×3" in scope) == (general, fixed)

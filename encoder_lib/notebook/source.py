@@ -1,0 +1,48 @@
+"""The library's source on a page, and the formula that came out of running it on symbols."""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from encoder_lib.messages import text
+from encoder_lib.notebook import output
+from encoder_lib.proof import display
+from encoder_lib.proof.tensors import SymbolTensor, align
+
+Formula = SymbolTensor | Mapping[str, SymbolTensor]
+
+
+def show_source(*functions: Callable[..., Any], formula: Formula | None = None) -> None:
+    """Each function's source, read from its file, and under it `formula` as in `show_formula`."""
+    card = None if formula is None else _card(formula, listed=True)
+    source = "\n\n".join(textwrap.dedent(inspect.getsource(function)) for function in functions)
+    output.publish("text/markdown", f"```python\n{source}```", source)
+    if card:
+        output.publish("text/html", *card)
+
+
+def show_formula(formula: Formula) -> None:
+    """The formula of a tensor from `run_on_symbols`, under the name y.
+
+    Of `{name: tensor, …}`, the last is the result and the others are parts of it to show by name.
+    """
+    output.publish("text/html", *_card(formula, listed=False))
+
+
+def _card(formula: Formula, listed: bool) -> tuple[str, str]:
+    """The formula under its caption, as HTML and as plain text."""
+    tensors = formula if isinstance(formula, Mapping) else {"y": formula}
+    if not tensors or not all(isinstance(tensor, SymbolTensor) for tensor in tensors.values()):
+        raise TypeError("a formula must be a tensor of symbols, or a dict of them by name")
+    parts = {name: align(tensor)[0] for name, tensor in tensors.items()}
+    name, result = parts.popitem()
+    formulas = display.tensor_formulas(result, name, parts, [*map(len, tensors[name].grain)])
+    first, *rest = (
+        '<div class="scroll">' + output.formula(rf"\displaystyle {latex}") + "</div>"
+        for latex in formulas
+    )
+    caption = text("notebook.from-code" if listed else "notebook.from-code-alone")
+    below = f'<div class="from-code-parts">{"".join(rest)}</div>' if rest else ""
+    content = f'<div class="from-code{" listed" * listed}"><p>{caption}</p>{first}{below}</div>'
+    return content, "\n".join([caption, *formulas])

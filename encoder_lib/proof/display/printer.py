@@ -1,0 +1,258 @@
+"""One expression as LaTeX, with entries, sums and fractions set as a textbook sets them."""
+
+import re
+from collections.abc import Container, Mapping, Sequence
+from typing import Any
+
+import sympy as sp
+from sympy.printing.latex import LatexPrinter
+
+from encoder_lib.proof.core.forms import Entries, ForAll, Largest, Mask, Permutation, Traced
+from encoder_lib.proof.display.terms import BINDERS, Use, free, has_binder, is_place, walk, weight
+
+LETTER = r"\\[a-zA-Z]+|[a-zA-Z0-9]"
+
+
+def stem(name: str) -> str:
+    """The letter of a name, without its subscript, superscript or primes."""
+    return re.split(r"[_^']", name)[0].strip("{}")
+
+
+def array_name(name: str) -> str:
+    """LaTeX for a name that is to take indices: its own subscript moves up, as in W^Q and b^(1)."""
+    latex = sp.latex(sp.Symbol(name))
+    if found := re.fullmatch(r"(\\?[a-zA-Z]+)_\{(\w+)\}", latex):
+        letter, mark = found.groups()
+        return f"{array_name(letter)}^{{{mark if mark.isupper() else f'({mark})'}}}"
+    if re.fullmatch(r"[a-zA-Z]{2,}", latex):
+        return rf"\mathrm{{{latex}}}"
+    return f"{{{latex}}}" if "_" in latex else latex
+
+
+def _bracket(latex: str) -> str:
+    tall = r"\sum" in latex or r"\prod" in latex  # \left would reach round the limits too
+    return rf"\biggl({latex}\biggr)" if tall else rf"\left({latex}\right)"
+
+
+def _has_entries(node: sp.Basic) -> bool:
+    return any(isinstance(part, (sp.Indexed, Use, *BINDERS)) for part in walk(node))
+
+
+def negated(term: sp.Basic) -> sp.Basic | None:
+    """t, if `term` is written −t."""
+    if term.is_Number:
+        return -term if term.is_extended_negative else None
+    if type(term) is sp.Mul and term.args[0].is_Number and term.args[0].is_extended_negative:
+        return sp.Mul._from_args((*[-term.args[0]] * (term.args[0] != -1), *term.args[1:]))
+    return None
+
+
+class Printer(LatexPrinter):
+    """`names` holds the LaTeX of labels and indices. Factors follow the order of its indices.
+
+    `counts` are the sizes that come first in a product, as h does in h d.
+    """
+
+    def __init__(self, names: Mapping[sp.Basic, str] | None = None, counts: Container = ()) -> None:
+        super().__init__()
+        self.counts = counts
+        self.names = dict(names or {})
+        self.rank = {index: place for place, index in enumerate(self.names)}
+        self.subscript = False
+
+    def _print(self, node: Any, **options: Any) -> str:
+        if isinstance(node, Traced):
+            return self._print(node.args[0], **options)
+        if isinstance(node, BINDERS):  # before their own `_latex`
+            return self._binder(node)
+        return super()._print(node, **options)
+
+    def _print_Dummy(self, symbol: sp.Dummy) -> str:
+        return self.names.get(symbol) or self._print_Symbol(symbol)
+
+    def _print_Rational(self, number: sp.Rational) -> str:
+        if number.p == 1 and 10**4 <= number.q < 10**99 and str(number.q).rstrip("0") == "1":
+            return f"10^{{-{len(str(number.q)) - 1}}}"
+        return super()._print_Rational(number)
+
+    def entry(self, name: str, indices: Sequence[sp.Basic]) -> str:
+        outer, self.subscript = self.subscript, True
+        places = [self._print(index) for index in indices]
+        self.subscript = outer
+        glue = " " if all(re.fullmatch(LETTER, place) for place in places) else r",\,"
+        joined = re.sub(r"\\left|\\right", "", glue.join(places))
+        return f"{name}_{{{joined}}}" if places else name
+
+    def _print_Indexed(self, entry: sp.Indexed) -> str:
+        name = array_name(entry.base.name)
+        if isinstance(entry.base, Permutation):
+            return f"{name}({', '.join(map(self._print, entry.indices))})"
+        return self.entry(name, entry.indices)
+
+    def _print_Use(self, use: Use) -> str:
+        return self.entry(self.names.get(use.args[0], "u"), use.args[1:])
+
+    def _binder(self, node: sp.Basic, name: str = r"\max") -> str:
+        body, heads = node.args[0], []
+        for limit in reversed(node.args[1:]):
+            index, low, high = map(self._print, limit)
+            if isinstance(node, ForAll):
+                start = "" if low == "1" else rf"{low} \leq "
+                heads.append(rf"\forall\, {start}{index} \leq {high}")
+            elif isinstance(node, Largest):
+                heads.append(rf"{name}_{{{low} \leq {index} \leq {high}}}")
+            elif not isinstance(node, Entries):
+                sign = r"\sum" if isinstance(node, sp.Sum) else r"\prod"
+                heads.append(rf"{sign}_{{{index}={low}}}^{{{high}}}")
+        inner = self._print(body)
+        if isinstance(node, ForAll):
+            return r" \;\; ".join([inner, *heads])
+        wrap = heads and (body.is_Add or inner.startswith("-"))
+        return " ".join([*heads, _bracket(inner) if wrap else inner])
+
+    def _print_exp(self, power: sp.exp, exp: str | None = None) -> str:
+        inner = self._print(power.args[0])
+        small = weight(power.args[0]) <= 4 and not has_binder(power.args[0])
+        if small and not (r"\frac" in inner and _has_entries(power)):
+            whole = f"e^{{{inner}}}"
+        else:
+            whole = rf"\exp{_bracket(inner)}"
+        return f"{_bracket(whole)}^{{{exp}}}" if exp else whole
+
+    def _print_Pow(self, power: sp.Pow) -> str:
+        base, exponent = power.args
+        if base.is_Integer and base > 1 and exponent.is_Mul and self._ours(exponent):
+            above, below = sp.fraction(exponent)
+            if below.is_Symbol:  # a fraction in an exponent is too small to read
+                return f"{base}^{{{self._row([above], closed=True)}/{self._print(below)}}}"
+        if not (_has_entries(base) and exponent.is_Rational):
+            if not isinstance(base, (sp.Indexed, Use, *BINDERS)):
+                return super()._print_Pow(power)
+        elif exponent < 0:
+            return self._fraction([], [power])
+        elif exponent == sp.S.Half:
+            return rf"\sqrt{{{self._print(base)}}}"
+        inner = self._print(base)
+        bare = isinstance(base, sp.Indexed | Use) and not re.search(r"[\^']", inner)
+        shown = exponent if exponent.is_Rational else self._print(exponent)
+        return f"{inner if bare else _bracket(inner)}^{{{shown}}}"
+
+    def _print_Piecewise(self, cases: sp.Piecewise, exp: str | None = None) -> str:
+        rows, earlier = [], []
+        for value, condition in cases.args:
+            alone = sp.And(*map(sp.Not, earlier), condition)  # each case is true on its own
+            rows.append(f"{self._print(value)} & {self._print(alone)}")
+            earlier.append(condition)
+        whole = r"\begin{cases}" + r" \\ ".join(rows) + r"\end{cases}"
+        return rf"\left({whole}\right)^{{{exp}}}" if exp else whole
+
+    def terms(self, total: sp.Add) -> list[str]:
+        """The terms of a sum in reading order, each but the first with its sign."""
+        if not self._ours(total):
+            first, *rest = map(
+                self._print, total.args if total.is_Matrix else total.as_ordered_terms()
+            )
+            return [first, *(term if term.startswith("-") else f"+ {term}" for term in rest)]
+        if is_place(total):  # (a − 1) d + c
+            ordered = sorted(total.args, key=lambda t: (t.is_Number, -weight(t), self._key(t)))
+            ordered.sort(key=lambda term: negated(term) is not None)
+        else:  # x + Σ … + b − μ
+            ordered = sorted(
+                total.args,
+                key=lambda t: (negated(t) is not None, -len(self._key(t)), weight(t), t.is_Number),
+            )
+        signed = []
+        for term in ordered:
+            opposite = None if self._smallest(term) else negated(term)
+            shown = term if opposite is None else opposite
+            latex = self._print(shown)
+            latex = _bracket(latex) if shown.is_Add or latex.startswith("-") else latex
+            signed.append(f"{'+' if opposite is None else '-'} {latex}")
+        return [signed[0].removeprefix("+ "), *signed[1:]]
+
+    def _ours(self, node: sp.Basic) -> bool:
+        if not node.is_commutative or node.is_Matrix:
+            return False
+        return (
+            self.subscript
+            or _has_entries(node)
+            or any(x in self.names or x in self.counts for x in free(node))
+        )
+
+    def _key(self, node: sp.Basic) -> list[int]:
+        return sorted(self.rank[x] for x in free(node) if x in self.rank)
+
+    def _print_Add(self, total: sp.Add, order: Any = None) -> str:
+        return " ".join(self.terms(total)) if self._ours(total) else super()._print_Add(total)
+
+    def _smallest(self, node: sp.Basic) -> str | None:
+        """−max(−t) is written min t."""
+        largest = negated(node)
+        if isinstance(largest, Largest) and (term := negated(largest.args[0])) is not None:
+            return self._binder(Largest(term, *largest.args[1:]), r"\min")
+        return None
+
+    def _print_Mul(self, product: sp.Mul) -> str:
+        if not self._ours(product):
+            return super()._print_Mul(product)
+        if (opposite := negated(product)) is not None:
+            return self._smallest(product) or f"- {self._row([opposite], closed=opposite.is_Add)}"
+        above, below = [], []
+        for factor in product.args:
+            if factor.is_Rational:
+                above += [sp.Integer(factor.p)] * (factor.p != 1)
+                below += [sp.Pow(factor.q, -1, evaluate=False)] * (factor.q != 1)
+            elif factor.is_Pow and negated(factor.exp) is not None:
+                below.append(factor)
+            else:
+                above.append(factor)
+        if not below:
+            return self._row(above)
+        if not any(map(_has_entries, below)):  # (1/d) Σ
+            after = [f for f in above if _has_entries(f)] if any(map(has_binder, above)) else []
+        else:  # a softmax is one fraction, and the value that it weighs comes after
+            after = [f for f in above if isinstance(f, (sp.Indexed, Use, *BINDERS))]
+            after = [f for f in after if not (f.is_Indexed and isinstance(f.base, Mask))]
+            after *= any(_has_entries(f) for f in above if f not in after)
+        before = [f for f in after if f.is_Indexed and len(f.indices) == 1]
+        before *= not any(map(has_binder, after))
+        fraction = self._fraction([f for f in above if f not in after], below)
+        after = [f for f in after if f not in before]
+        pieces = [self._row(before, closed=True), fraction, self._row(after, closed=None)]
+        return r" \, ".join(filter(None, pieces))
+
+    def _fraction(self, above: Sequence[sp.Basic], inverses: Sequence[sp.Pow]) -> str:
+        below = [
+            p.base if p.exp == -1 else sp.Pow(p.base, negated(p.exp), evaluate=False)
+            for p in inverses
+        ]
+        return rf"\frac{{{self._row(above) or 1}}}{{{self._row(below)}}}"
+
+    def _row(self, factors: Sequence[sp.Basic], closed: bool | None = False) -> str:
+        """Factors side by side. `closed`: something follows; None: something went before."""
+
+        def place(factor: sp.Basic) -> tuple:
+            counts = is_place(factor) and factor.is_Add and len(factors) == 2  # (a − 1) d
+            gate = factor.is_Indexed and len(factor.indices) == 1
+            counts = counts or factor in self.counts
+            kind = 0 if counts else 1 if not _has_entries(factor) else 2 if gate else 3
+            last = isinstance(factor, BINDERS)
+            return not factor.is_Number, last, kind, isinstance(factor, sp.exp), self._key(factor)
+
+        row = ""
+        for number, factor in enumerate(sorted(factors, key=place), start=1):
+            latex = self._print(factor)
+            company = len(factors) > 1 or closed is not False
+            runs_on = (number < len(factors) or closed) and _open_ended(factor)
+            if runs_on or (company and (factor.is_Add or latex.startswith("-"))):
+                latex = _bracket(latex)
+            glue = r" \cdot " if latex[0].isdigit() else r" \, " if _has_entries(factor) else " "
+            row += glue + latex if row else latex
+        return row
+
+
+def _open_ended(factor: sp.Basic) -> bool:
+    """Whether a factor written after it would seem to belong to it."""
+    if factor.is_Mul:
+        return any(map(_open_ended, factor.args))
+    return isinstance(factor, (sp.Piecewise, sp.Mod, sp.Derivative, *BINDERS))
