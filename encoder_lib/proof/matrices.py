@@ -129,6 +129,8 @@ class Value(Traced):
     vars().update(_as_the_value_inside())
 
     def __eq__(self, other: Any) -> bool:
+        if isinstance(other, Traced) and hash(self) == hash(other):  # −1 and −2 have one hash
+            return self.args == other.args
         return self.args[0] == _inner(other)
 
     def __hash__(self) -> int:
@@ -150,7 +152,7 @@ class Value(Traced):
 
     def _xreplace(self, rule: Any) -> tuple[sp.Basic, bool]:
         new = self.xreplace(rule)
-        return new, hash(new) != hash(self)
+        return new, not (isinstance(new, Traced) and hash(new) == hash(self) and new == self)
 
     def _eval_subs(self, old: sp.Basic, new: sp.Basic) -> sp.Basic:
         return self.subs(old, new)

@@ -93,6 +93,8 @@ def test_the_cache_keeps_marked_and_bare_values_apart():
     values = [a, traced(a, [(2,)]), traced(a, [(3,)]), a]
     found = [origins(sp.Add(sp.exp(sp.cos(value)), b))[0] for value in values]
     assert found == [(), ((2,),), ((3,),), ()]
+    for need in (sp.Ne(b, -1), sp.Ne(b, -2)):  # these two have the same hash
+        assert origins(sp.exp(traced(a, needs=[need])))[1] == (need,)
 
 
 def test_a_result_cannot_pass_for_all_sizes():

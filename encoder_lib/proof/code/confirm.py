@@ -4,6 +4,7 @@ A difference is `NotProved`. Agreement is no evidence, and is not reported.
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from torch.utils._pytree import tree_leaves
 
 from encoder_lib.proof.code.fixed.program import entries_of, matrix_shape
 from encoder_lib.proof.code.samples import sample, unknowns
+from encoder_lib.proof.code.scalars import exact
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.forms import Traced
 from encoder_lib.proof.core.trees import nodes
@@ -24,7 +26,7 @@ from encoder_lib.proof.opinion import evaluate
 from encoder_lib.proof.tensors import SymbolTensor, align
 
 TRIES, ENTRIES = 40, 12
-DTYPES = {"real": torch.float64, "bool": torch.bool, "index": torch.int64}
+FORMS = {"real": torch.Tensor.double, "bool": torch.Tensor.bool, "index": torch.Tensor.long}
 
 
 class _Formula(NamedTuple):
@@ -33,7 +35,7 @@ class _Formula(NamedTuple):
     entries: sp.Basic
     shape: tuple
     needs: tuple = ()
-    dtype: torch.dtype | None = torch.float64  # None for a size, which is a Python integer
+    form: Callable[..., Any] = torch.Tensor.double  # how the code is handed it
     places: Sequence[int] | None = None
 
     def at(self, values: dict) -> tuple[tuple[int, ...], list[complex]]:
@@ -64,10 +66,10 @@ class _Precision(TorchDispatchMode):
 def confirm(function: Callable[..., Any], inputs: Sequence[Any], result: Any) -> None:
     """Raise `NotProved` unless `function` gives `result` at a few seeded points."""
     tensors = [value for value in inputs if isinstance(value, SymbolTensor)]
-    sizes = {s for tensor in tensors for size in tensor.shape for s in size.free_symbols}
-    given = [_input(value, sizes if tensors else None) for value in inputs]
-    outputs = list(map(_output, result if isinstance(result, tuple | list) else [result]))
-    if opaque := _opaque(given):
+    sizes = Counter(s for tensor in tensors for size in tensor.shape for s in size.free_symbols)
+    given = [_input(value, bool(tensors)) for value in inputs]
+    outputs = list(map(_output, _members(result)))
+    if not tensors and (opaque := _opaque(given)):
         given, outputs = ([_replaced(f, opaque) for f in some] for some in (given, outputs))
     needs = [need for formula in (*given, *outputs) for need in formula.needs]
     wanted = unknowns(*(formula.entries for formula in given), *needs)
@@ -89,21 +91,30 @@ def confirm(function: Callable[..., Any], inputs: Sequence[Any], result: Any) ->
         raise NotProved("No small numbers were found at which torch could confirm the formula")
 
 
+def _members(result: Any) -> list:
+    if isinstance(result, tuple | list):
+        return [member for part in result for member in _members(part)]
+    if isinstance(result, int | float):
+        return [torch.tensor(result, dtype=torch.float64)]
+    return [] if result is None else [result]
+
+
 def _tensor(tensor: SymbolTensor) -> _Formula:
     entries, _, needs = align(tensor)[0].args
-    if tensor.kind == "index" and tensor.name:  # a formula counts from 1, and torch from 0
-        entries = entries.func(entries.function - 1, *entries.limits)
-    return _Formula(entries, tensor.shape, tuple(needs), DTYPES[tensor.kind])
+    return _Formula(entries, tensor.shape, tuple(needs), FORMS[tensor.kind])
 
 
-def _input(value: Any, sizes: set | None) -> _Formula:
+def _input(value: Any, beside_tensors: bool) -> _Formula:
     if isinstance(value, SymbolTensor):
         return _tensor(value)
-    array = entries_of(value)
+    if value is None:
+        return _column([sp.S.Zero], ())._replace(form=lambda _: None)
+    array = entries_of(exact(value) if isinstance(value, float) else value)
     formula = _column(list(array.flat), array.shape)
-    whole = not array.ndim and array.item().is_integer
-    if whole and sizes is not None and array.item().free_symbols <= sizes:
-        return formula._replace(dtype=None)
+    if beside_tensors and not isinstance(value, float):
+        size = array.item()
+        if size.is_integer and size.is_polynomial() and not size.has(sp.Indexed):
+            return formula._replace(form=int)
     return formula
 
 
@@ -124,7 +135,7 @@ def _column(entries: list[sp.Expr], shape: tuple) -> _Formula:
 def _opaque(given: list[_Formula]) -> dict[sp.Basic, sp.Dummy]:
     """To the code, an input such as f(x) or s[i] is one more unknown number."""
     kinds = (AppliedUndef, sp.Indexed, MatrixElement, sp.Derivative, sp.Subs, sp.Sum)
-    parts = nodes(*(formula.entries for formula in given if formula.entries.is_Matrix))
+    parts = nodes(*(formula.entries for formula in given))
     facts = ("integer", "positive", "negative", "nonnegative", "nonpositive")
     return {
         part: sp.Dummy(f"u{k}", **{fact: True for fact in facts if getattr(part, f"is_{fact}")})
@@ -142,10 +153,8 @@ def _argument(formula: _Formula, values: dict) -> Any:
     shape, numbers = formula.at(values)
     if any(number.imag for number in numbers):
         raise ArithmeticError("an input is not real here")
-    if formula.dtype is None:
-        return round(numbers[0].real)
     real = torch.tensor([number.real for number in numbers], dtype=torch.float64)
-    return real.reshape(shape).to(formula.dtype)
+    return formula.form(real.reshape(shape))
 
 
 def _compare(
@@ -156,7 +165,7 @@ def _compare(
             result = function(*arguments)
     except Exception as error:
         raise NotProved(f"{where}, the code raised {type(error).__name__}: {error}") from error
-    found = result if isinstance(result, tuple | list) else [result]
+    found = _members(result)
     if len(found) != len(outputs) or not all(isinstance(x, torch.Tensor) for x in found):
         raise NotProved(f"{where}, the code returns something else than on symbols")
     # The inputs are near 1. Rounding may cost half of the digits; a wrong formula costs them all.

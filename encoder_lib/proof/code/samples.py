@@ -1,6 +1,7 @@
 """Small numbers for the unknowns of a run's inputs."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from itertools import product
 from random import Random
 from typing import Any
@@ -28,10 +29,14 @@ def unknowns(*values: sp.Basic) -> list[sp.Basic]:
     return sorted({*free, *arrays.values(), *calls.values()}, key=str)
 
 
-def sample(wanted: Sequence[sp.Basic], sizes: Iterable[sp.Symbol], turn: int) -> dict:
-    """Point number `turn`. Later turns try what a result's needs are most likely to allow."""
+def sample(wanted: Sequence[sp.Basic], sizes: Counter[sp.Symbol], turn: int) -> dict:
+    """Point number `turn`. `sizes` says on how many axes each size is.
+
+    Later turns try what a result's needs are most likely to allow.
+    """
     random = Random(turn)
-    values: dict[sp.Basic, Any] = _sizes(sorted(sizes, key=str), turn, random)
+    costliest_first = sorted(sizes, key=lambda size: (-sizes[size], str(size)))
+    values: dict[sp.Basic, Any] = _sizes(costliest_first, turn, random)
     positive = turn % 2 == 1 and turn > 2
     for unknown in wanted:
         if isinstance(unknown, AppliedUndef):
@@ -46,9 +51,10 @@ def sample(wanted: Sequence[sp.Basic], sizes: Iterable[sp.Symbol], turn: int) ->
 
 
 def _sizes(symbols: list[sp.Symbol], turn: int, random: Random) -> dict:
-    """First all 1; then twice all different, from 2 and from 1; then any."""
+    """First all 1; then none is 1; then all differ; then any."""
     if turn in (1, 2):
-        least = random.sample(range(3 - turn, 3 - turn + len(symbols)), len(symbols))
+        first = 1 if len(symbols) > 2 else 3
+        least = [2 + k % 3 if turn == 1 else first + k for k in range(len(symbols))]
     else:
         least = [random.randint(1, 1 + turn // 2) for _ in symbols]
     return {
