@@ -10,10 +10,12 @@ from typing import NamedTuple
 import sympy as sp
 
 from encoder_lib.proof.core.errors import NotProved
+from encoder_lib.proof.core.trees import size
 
 # Every float is the rounding of some √r or rπ, so the forms must be few. With these bounds on
 # numerator × denominator, fewer than one float in ten million has a form by chance.
 MAX_HEIGHT, MAX_LOG_HEIGHT = 10**7, 10**5
+MAX_SORTED = 200  # leaves
 ROUND_NUMBERS = sorted({m * 10**k for m in range(1, 100) for k in range(8)} - {1})
 
 
@@ -76,6 +78,15 @@ def _forms(number: float) -> Iterator[tuple[sp.Expr, tuple[float, ...]]]:
             yield p * sp.log(n) / q, (p * math.log(n) / q, p / q * math.log(n))
 
 
+def extremum(kind: type[sp.Expr], *values: sp.Expr) -> sp.Expr:
+    """`Max` or `Min` of distinct values, unevaluated. SymPy takes seconds to sort large ones."""
+    if sum(map(size, values)) <= MAX_SORTED:
+        return kind(*values, evaluate=False)
+    made = sp.Expr.__new__(kind, *sorted(values, key=size))
+    made._argset = frozenset(values)
+    return made
+
+
 class Unary(NamedTuple):
     """`meaning(x)` is what torch computes for a real x, wherever the relations `needs(x)` hold.
 
@@ -115,7 +126,7 @@ UNARY: dict[str, Unary] = {
     "tanh": Unary(sp.tanh),
     "erf": Unary(sp.erf),
     "abs": Unary(sp.Abs),
-    "relu": Unary(lambda x: sp.Max(0, x, evaluate=x.is_Atom)),
+    "relu": Unary(lambda x: sp.Max(0, x) if x.is_Atom else extremum(sp.Max, sp.S.Zero, x)),
     "sigmoid": Unary(lambda x: 1 / (1 + sp.exp(-x))),
     "silu": Unary(lambda x: x / (1 + sp.exp(-x))),
     "gelu": Unary(lambda x: x * (1 + sp.erf(x / sp.sqrt(2))) / 2),

@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from encoder_lib.proof.code.scalars import UNARY, exact
+from encoder_lib.proof.code.scalars import UNARY, exact, extremum
 from encoder_lib.proof.core.errors import plain
 from encoder_lib.proof.core.statement import settled
 from encoder_lib.proof.core.trees import nodes
@@ -156,10 +156,10 @@ def power(base: Cell, exponent: Cell) -> Any:
 
 @_rule
 def extreme(*cells: Cell, kind: Any) -> sp.Expr:
-    """`kind` is `Max` or `Min`. SymPy would take minutes to compare large terms."""
-    values = {x.value for x in cells} - {kind.identity}
+    """`kind` is `Max` or `Min`."""
+    values = dict.fromkeys(x.value for x in cells if x.value != kind.identity)
     if kind.zero in values:
         return kind.zero
     if len(values) < 2:
         return next(iter(values), kind.identity)
-    return kind(*values, evaluate=all(value.is_Rational for value in values))
+    return kind(*values) if all(x.is_Rational for x in values) else extremum(kind, *values)
