@@ -16,9 +16,11 @@ from encoder_lib.proof.opinion.arithmetic import HALF, RATIONAL, Number, Unsure,
 from encoder_lib.proof.opinion.evaluator import Evaluator, Spent, paired
 from encoder_lib.proof.opinion.exact import SMALL, Exact
 from encoder_lib.proof.opinion.points import PLAIN, Key, Point, allowed, owner_of
+from encoder_lib.proof.opinion.roots import linear_root, parabola_roots
 from encoder_lib.proof.opinion.steps import Step
 
 ROUNDS = 60
+SYSTEM = 12  # equations that are solved together
 KEYS = 5  # that are tried for one flaw
 PATIENCE = 9  # changes to single entries of an array, before all are changed at once
 FAR = tuple(s * Fraction(2) ** (t * k) for k in (10, 60, 250) for t in (1, -1) for s in (1, -1))
@@ -105,8 +107,35 @@ class Aim:
                         break
                 self.point.values, self.point.patterns = before
             else:
-                return False
+                if not isinstance(atom.step.node, sp.Eq) or not self._solve(rank):
+                    return False
+                if (flaw := self.flaw()) and flaw[0] <= rank:
+                    return False
         return flaw is None
+
+    def _solve(self, rank: tuple[int, int]) -> bool:
+        """Move several values at once, taking the equations so far to be linear in them."""
+        search, point, outer = self.search, self.point, self.search.evaluator(self.point)
+        steps = map(search.program.step, search.conditions[: rank[0] + 1])
+        atoms = [a for s in steps for a in _atoms(outer, s, {}) if isinstance(a.step.node, sp.Eq)]
+        if not 1 < len(atoms) <= SYSTEM:
+            return False
+
+        def gaps(outer: Evaluator) -> list[Number]:
+            return [outer.do.sub(*atom.sides(outer)) for atom in atoms]
+
+        here, slopes = gaps(outer), {}
+        keys = [k for k in outer.used if k not in point.kept and k not in search.lengths]
+        point.random.shuffle(keys)
+        for key in [k for k in keys if type(point.values[k]) in RATIONAL][: 2 * SYSTEM]:
+            before = self._move(key, False, point.values[key] + 1)
+            there = gaps(search.evaluator(point))
+            point.values, point.patterns = before
+            if all(type(gap) in RATIONAL for gap in here + there):
+                slopes[key] = [b - a for a, b in zip(here, there, strict=True)]
+        moved = {k: native(point.values[k] + v) for k, v in linear_root(here, slopes).items()}
+        point.values = point.values | moved
+        return bool(moved) and all(map(allowed, moved.values(), moved))
 
     def _move(self, key: Key, together: bool, value: Number) -> tuple[dict, dict]:
         """Change one value, or all of its array. It returns what would undo that."""
@@ -170,7 +199,7 @@ class Aim:
                 return []
             finally:
                 self.point.values, self.point.patterns = before
-        roots = _roots(*gaps)
+        roots = parabola_roots(*gaps)
         self.point.random.shuffle(roots)
         if equation:
             return roots
@@ -202,19 +231,3 @@ class Aim:
 
 def _fraction(number: Any) -> Fraction:
     return Fraction(*mpmath.libmp.to_rational(number._mpf_)) if number else Fraction(0)
-
-
-def _roots(first: Number, second: Number, third: Number) -> list[Number]:
-    """Those of the parabola with these values at 1, 2 and 3."""
-    a = (first - 2 * second + third) * HALF
-    b = second - first - 3 * a
-    c = first - a - b
-    if a == 0:
-        roots = [-c / b] if b != 0 else []
-    elif all(type(x) in RATIONAL and abs(x.numerator) + x.denominator < 2**500 for x in (a, b, c)):
-        square = native(b * b - 4 * a * c)
-        root = Exact().power(abs(square), HALF) * (sp.I if square < 0 else 1)
-        roots = [(-b + root) / (2 * a), (-b - root) / (2 * a)]
-    else:
-        roots = []
-    return [native(root) for root in roots]

@@ -240,7 +240,9 @@ class Arithmetic(ABC):
         if type(x) in RATIONAL:
             return (x > 0) - (x < 0)
         self.need_real(x)
-        return 0 if self.is_zero(x) else self._sign(bare(x))
+        if self.is_zero(x):
+            return 0
+        return self.sign(x.value) if type(x) is Dual else self._sign(x)
 
     def compare(self, left: Number, op: str, right: Number) -> bool:
         if op in ("==", "!="):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import sympy as sp
+
 from encoder_lib.proof.opinion.arithmetic import (
     RATIONAL,
     Dual,
@@ -62,8 +64,9 @@ def apply(outer: Any, step: Step, env: dict) -> Number:
     """An unknown function is what its definitions say, or what was given, or else a polynomial."""
     do, program, function = outer.do, outer.program, step.node.func
     args = outer.numbers(step.parts, env)
-    if rules := [rule for rule in program.definitions if rule.lhs.func == function]:
-        return _defined(outer, rules, args)
+    for rule in program.definitions:
+        if rule.lhs.func == function and (term := _term(outer, rule, args[0])) is not None:
+            return term
     if (given := outer.point.whole.get(function)) is not None:
         slots = [program.slots[x] for x in given.variables]
         return outer.value(program.step(given.expr), dict(zip(slots, args, strict=True)))
@@ -84,16 +87,19 @@ def apply(outer: Any, step: Step, env: dict) -> Number:
     return value
 
 
-def _defined(outer: Any, rules: list, args: list[Number]) -> Number:
-    """Run the recurrence up from its start, so that each step finds the one before it known."""
-    program, (start, rule) = outer.program, rules
-    (n,) = rule.lhs.args[0].free_symbols
-    first = outer.whole(program.step(start.lhs.args[0]), {})
-    if len(args) != 1 or type(args[0]) is not int or args[0] < first:
+def _term(outer: Any, rule: sp.Eq, index: Number) -> Number | None:
+    """What a definition says of this term, where it says anything."""
+    program, (place,) = outer.program, rule.lhs.args
+    if type(index) is not int:
         raise Unsure("a sequence has no such term")
-    terms = outer.known.setdefault(start, [])
-    outer.spend(max(0, args[0] - first - len(terms)))
-    while len(terms) <= args[0] - first:
-        env = {program.slots[n]: first + len(terms) - 1}
-        terms.append(outer.value(program.step(rule.rhs), env) if terms else outer(start.rhs))
-    return terms[args[0] - first]
+    if place.is_Integer:
+        return outer(rule.rhs) if place == index else None
+    starts = [int(d.lhs.args[0]) for d in program.definitions if d.lhs.args[0].is_Integer]
+    first, (n,) = min(starts, default=1), place.free_symbols
+    if index < first:
+        raise Unsure("a sequence has no such term")
+    terms = outer.known.setdefault(rule, [])  # in order, so that each finds the one before it
+    outer.spend(max(0, index - first - len(terms)))
+    while len(terms) < index - first:
+        terms.append(outer.value(program.step(rule.rhs), {program.slots[n]: first + len(terms)}))
+    return terms[index - first - 1] if index > first else None

@@ -125,6 +125,7 @@ class Search:
         try:
             return ask(first)
         except TooNear:
+            self.fuel.spend(EXACT_STEPS // 4)
             with self.at_most(EXACT_STEPS):
                 exact = self.evaluator(first.point, Exact())
                 answer = ask(exact)

@@ -91,7 +91,7 @@ def disagreement(
 
 def has_example(conditions: Iterable[sp.Basic], sides: Iterable[Any] = ()) -> bool:
     """Whether a point was found that surely meets the conditions and gives each side a value."""
-    search = Search(conditions, sides, 400_000)
+    search = Search(conditions, sides, 250_000)
     smallest = [Style((1, 2, 3), (1,)), Style(VARIED, (1,)), Style(PLAIN, (1, 2), "mixed")]
     for point in search.points([*smallest, *STYLES, *search.around(2**12, 24), *STYLES * 4], 4):
         with suppress(ArithmeticError), search.at_most(search.fuel.left // 2):
