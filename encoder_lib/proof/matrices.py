@@ -113,7 +113,7 @@ def _as_the_value_inside() -> dict[str, Any]:
         _torchcode _ccode""".split():  # noqa: SIM905
         found[name] = lambda self, printer, **options: printer._print(self.args[0], **options)
     for name in ("is_number", "is_comparable"):
-        found[name] = property(lambda self, name=name: getattr(self.args[0], name))
+        found[name] = property(operator.attrgetter(f"inside.{name}"))
     for fact in _assume_defined - {"commutative"}:
         found[f"_eval_is_{fact}"] = lambda self, fact=fact: getattr(self.args[0], f"is_{fact}")
     return found
@@ -138,6 +138,10 @@ class Value(Traced):
 
     def __bool__(self) -> bool:
         return bool(self.args[0])
+
+    @property
+    def inside(self) -> sp.Expr:
+        return self.args[0]
 
     @property
     def precedence(self) -> int:

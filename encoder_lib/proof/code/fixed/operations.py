@@ -52,7 +52,7 @@ def _reduction(combine: Callable[..., Any]) -> Callable[..., np.ndarray]:
     return reduce
 
 
-_sum, _amax, _amin = map(_reduction, (cells.add, _largest, _smallest))
+_sum, _amax, _amin = _reduction(cells.add), _reduction(_largest), _reduction(_smallest)
 _count = _reduction(lambda *line: len(line))
 
 
@@ -112,7 +112,7 @@ def _attention(
     scale = cell(1 / sp.sqrt(q.shape[-1]) if scale is None else scale)
     scores = _multiply(q @ k.swapaxes(-2, -1), scale)
     if is_causal:  # added, so that a fault under the mask still shows
-        scores = _add(scores, np.where(np.tri(*scores.shape[-2:]), cell(0), cell(-sp.oo)))
+        scores = _add(scores, np.where(np.tri(*scores.shape[-2:]), sp.S.Zero, -sp.oo))
     return _safe_softmax(scores if attn_mask is None else _add(scores, attn_mask), -1) @ v
 
 
