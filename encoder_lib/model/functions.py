@@ -59,15 +59,19 @@ def _score_shape(q: Tensor, k: Tensor, v: Tensor) -> tuple[int, ...]:
             raise ValueError(
                 f"{name} has shape {tuple(value.shape)}; it must be (…, tokens, width)"
             )
-    shapes = f"q, k and v have shapes {tuple(q.shape)}, {tuple(k.shape)} and {tuple(v.shape)}"
+
+    def mismatch(rule: str) -> ValueError:
+        shapes = f"{tuple(q.shape)}, {tuple(k.shape)} and {tuple(v.shape)}"
+        return ValueError(f"q, k and v have shapes {shapes}; {rule}")
+
     if q.shape[-1] != k.shape[-1] or q.shape[-1] == 0:
-        raise ValueError(f"{shapes}; q and k must have the same width d_k, of at least 1")
+        raise mismatch("q and k must have the same width d_k, of at least 1")
     if k.shape[-2] != v.shape[-2]:
-        raise ValueError(f"{shapes}; k and v must have the same number of tokens")
+        raise mismatch("k and v must have the same number of tokens")
     try:
         leading = torch.broadcast_shapes(q.shape[:-2], k.shape[:-2], v.shape[:-2])
     except RuntimeError:
-        raise ValueError(f"{shapes}; their leading axes must broadcast together") from None
+        raise mismatch("their leading axes must broadcast together") from None
     return (*leading, q.shape[-2], k.shape[-2])
 
 

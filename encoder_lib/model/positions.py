@@ -32,5 +32,6 @@ def rotation_blocks(
 ) -> Float[Tensor, "d_model d_model"]:
     """M(k): down the diagonal, one 2 × 2 rotation by ωᵢ k for each pair."""
     cos, sin = torch.cos(omega * k), torch.sin(omega * k)
-    blocks = torch.stack([cos, sin, -sin, cos], dim=-1)  # (pairs, 4), row by row
-    return torch.block_diag(*blocks.reshape(-1, 2, 2))
+    blocks = torch.stack([torch.stack([cos, sin]), torch.stack([-sin, cos])])  # (2, 2, pairs)
+    spread = torch.diag_embed(blocks, dim1=0, dim2=2)  # (pairs, 2, pairs, 2)
+    return spread.flatten(2, 3).flatten(0, 1)

@@ -17,9 +17,10 @@ MAX_TRACE_ENTRIES = 2**29
 def whole_number(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} is {value!r}; it must be an integer")
-    if int(value) < least:
+    number = value if isinstance(value, int) else int(value)  # int() would fix a symbolic size
+    if number < least:
         raise ValueError(f"{name} is {value}; it must be at least {least}")
-    return int(value)
+    return number
 
 
 def real_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
@@ -99,7 +100,7 @@ def alike(name: str, value: Tensor, other_name: str, other: Tensor) -> None:
 
 def broadcasts_to(name: str, value: Tensor, shape: tuple[int, ...], meaning: str) -> None:
     aligned = zip(reversed(value.shape), reversed(shape), strict=False)
-    if value.ndim > len(shape) or any(have != 1 and have != need for have, need in aligned):
+    if value.ndim > len(shape) or any(have != need and have != 1 for have, need in aligned):
         raise ValueError(
             f"{name} has shape {tuple(value.shape)}; it must broadcast to {meaning} = {shape}"
         )

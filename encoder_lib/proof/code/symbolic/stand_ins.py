@@ -1,0 +1,165 @@
+"""The tensors that the code is handed, and the mode that answers every call of torch on them."""
+
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from encoder_lib.proof.code.symbolic.arrays import DTYPES, Array, common, constant
+from encoder_lib.proof.code.symbolic.operations import OPERATIONS
+from encoder_lib.proof.code.symbolic.path import Path, here, refuse
+from encoder_lib.proof.code.symbolic.sizes import number
+from encoder_lib.proof.code.symbolic.table import Operation
+from encoder_lib.proof.core.errors import NotProved
+from encoder_lib.proof.tensors.axes import length
+
+# These say nothing of sizes or values, so torch's own answer for the empty shell is right.
+_PROPERTIES = "dtype device layout ndim is_nested is_sparse is_meta is_cuda is_cpu is_mps is_leaf"
+HARMLESS = {getattr(Tensor, name).__get__ for name in _PROPERTIES.split()}
+HARMLESS |= {Tensor.requires_grad.__get__, Tensor.grad_fn.__get__, Tensor.dim, Tensor.__hash__}
+HARMLESS |= {Tensor.is_floating_point, Tensor.is_complex, torch.is_floating_point, torch.is_complex}
+HARMLESS |= {Tensor.requires_grad_, torch.promote_types, torch.device, torch._C._set_grad_enabled}
+# On a real tensor, these only read.
+READING = {Tensor.shape.__get__, Tensor.size, Tensor.numel, Tensor.item, Tensor.tolist}
+READING |= {Tensor.__len__, Tensor.__bool__, Tensor.__int__, Tensor.__float__, Tensor.__index__}
+
+ALIASES = {"axis": "dim", "keepdims": "keepdim"}
+PROPERTIES = {Tensor.T.__get__: Tensor.t, Tensor.mT.__get__: Tensor.adjoint}
+
+
+@dataclass
+class Storage:
+    """Memory that tensors may share. Only the one that wrote to it last still knows its entries."""
+
+    path: Path
+    writes: int = 0
+
+
+class StandIn(Tensor):
+    """A tensor with no numbers in it."""
+
+    _array: Array
+    _memory: Storage
+    _writes: int
+    _writable: bool
+
+    @staticmethod
+    def of(array: Array, memory: Storage | None = None, writable: bool = True) -> "StandIn":
+        made: Any = Tensor._make_wrapper_subclass(StandIn, (1,) * array.ndim, dtype=array.dtype)
+        made._array, made._memory = array, memory or Storage(here())
+        made._writes, made._writable = made._memory.writes, writable
+        return made
+
+    @property
+    def shape(self) -> torch.Size:  # type: ignore[override]
+        return torch.Size(map(number, self._array.shape))
+
+    def size(self, dim: int | None = None) -> Any:  # type: ignore[override]
+        return self.shape if dim is None else self.shape[dim]
+
+    def numel(self) -> Any:
+        return number(length(self._array.shape))
+
+    def __len__(self) -> int:
+        return int(self.shape[0])
+
+    def __iter__(self) -> Any:
+        return iter(self.unbind(0))
+
+    def __repr__(self, **_: Any) -> NoReturn:  # type: ignore[override]
+        refuse("The code prints a symbolic tensor, which has no values")
+
+    @classmethod
+    def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func not in HARMLESS:
+            refuse("A symbolic tensor was used outside its run, or on another thread")
+        with torch._C.DisableTorchFunctionSubclass():
+            return func(*args, **kwargs or {})
+
+    @classmethod
+    def __torch_dispatch__(cls, func: Any, *_: Any, **__: Any) -> NoReturn:  # type: ignore[override]
+        refuse(f"The code calls {func} in a way that cannot be followed on symbols")
+
+
+def array_of(tensor: Tensor) -> Array:
+    if not isinstance(tensor, StandIn):
+        return constant(tensor)
+    if tensor._memory.path is not here():
+        refuse("The code kept a symbolic tensor from an earlier run")
+    if tensor._writes != tensor._memory.writes:
+        refuse(
+            "The code reads a tensor after writing in place to another that may share its memory. "
+            "Write y = y + z for y += z, or clone first"
+        )
+    return tensor._array
+
+
+def _map(function: Any, kind: type, value: Any) -> Any:
+    if isinstance(value, kind):
+        return function(value)
+    if isinstance(value, tuple | list) and not isinstance(value, torch.Size):
+        items = [_map(function, kind, item) for item in value]
+        return getattr(value, "_make", list if isinstance(value, list) else tuple)(items)
+    return value
+
+
+class Tracing(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func in HARMLESS or (func in READING and not isinstance(args[0], StandIn)):
+            return func(*args, **kwargs)
+        name = getattr(func, "__name__", str(func))
+        name = func.__self__.__name__ if name in ("__get__", "__set__") else name
+        if func in READING:
+            refuse(f"The code reads a symbolic tensor's value ({name}). Use torch.where for an if")
+        if (operation := OPERATIONS.get(PROPERTIES.get(func, func))) is None:
+            refuse(f"The code calls {name}, which has no rule for tensors of any size")
+        try:
+            return _run(operation, args, {ALIASES.get(k, k): v for k, v in kwargs.items()})
+        except NotProved as error:
+            refuse(str(error))
+        except Exception as error:  # torch might have gone on, so the code may not catch it
+            refuse(f"The call of {name} cannot be followed at every size: {error}")
+
+
+def _run(operation: Operation, args: Any, kwargs: dict[str, Any]) -> Any:
+    memory = "written" if kwargs.get("inplace") else operation.memory
+    tensors: list[Tensor] = []
+
+    def read(tensor: Tensor) -> Array:
+        tensors.append(tensor)
+        return array_of(tensor)
+
+    args = _map(read, Tensor, tuple(args))
+    if memory != "new" and not tensors and len(set(kwargs) & {"input", "tensor"}) != 1:
+        memory = "new"  # made from Python numbers
+    first = sorted(kwargs, key=lambda key: key not in ("input", "tensor"))
+    result = operation.rule(*args, **{key: _map(read, Tensor, kwargs[key]) for key in first})
+    if memory == "written":
+        return _write(tensors[0], result, tensors[1:])
+    if memory == "new":
+        return _map(StandIn.of, Array, result)
+    source = tensors[0]
+    if not isinstance(source, StandIn):
+        return _map(lambda array: StandIn.of(array, writable=False), Array, result)
+    writable = source._writable and memory == "view"
+    return _map(lambda array: StandIn.of(array, source._memory, writable), Array, result)
+
+
+def _write(target: Tensor, result: Array, operands: list[Tensor]) -> Tensor:
+    if not isinstance(target, StandIn) or not target._writable:
+        refuse("The code writes in place to an expanded tensor, or to one made outside the run")
+    for operand in operands:
+        if isinstance(operand, StandIn) and operand._memory is target._memory:
+            refuse("The code writes in place over one of the operands, which torch reads as it goes")
+    before = target._array
+    if result.ndim != before.ndim or DTYPES.index(before.dtype) < min(DTYPES.index(result.dtype), 2):
+        raise ValueError("the result does not fit the tensor that it is written to")
+    for old, new in zip(before.shape, result.shape, strict=True):
+        common((old,), (new,))
+    target._array = Array(result.axes, result, before.dtype)
+    target._memory.writes += 1
+    target._writes = target._memory.writes
+    return target

@@ -1,0 +1,101 @@
+"""Building and changing the formula for an entry."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import count
+
+import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from encoder_lib.proof.core.forms import ForAll, Same, total
+from encoder_lib.proof.core.trees import nodes
+from encoder_lib.proof.tensors.axes import Axis, Limit, Place, evident
+
+MAX_CASES = 8  # a factor that is a number up to this is taken case by case
+
+
+def new_index(name: str) -> sp.Dummy:
+    return sp.Dummy(name, integer=True, positive=True)
+
+
+def names(letters: str, taken: Iterable[str]) -> Iterator[str]:
+    """The letters, and then the letters with a number, but for those that are taken."""
+    taken = set(taken)
+    every = (f"{letter}{turn or ''}" for turn in count() for letter in letters)
+    return (name for name in every if name not in taken)
+
+
+def names_in(*values: sp.Basic) -> set[str]:
+    return {str(part.name) for part in nodes(*values) if hasattr(part, "name")}
+
+
+def new_places(axes: Sequence[Axis], taken: Iterable[str] = ()) -> tuple[Place, ...]:
+    """A fresh index for each factor."""
+    taken = {*taken, *names_in(*(size for axis in axes for size in axis))}
+    free = names("ijlrst", taken)
+    return tuple(tuple((new_index(next(free)), size) for size in axis) for axis in axes)
+
+
+def by_cases(digit: sp.Expr, cases: Sequence[sp.Expr]) -> sp.Expr:
+    """The case whose number, from 1, is `digit`."""
+    if len(set(cases)) == 1:
+        return cases[0]
+    return sp.Add(*(Same(digit, k) * case for k, case in enumerate(cases, 1)))
+
+
+def rebuild(node: sp.Basic, args: Sequence[sp.Basic]) -> sp.Basic:
+    """`node` with other arguments, and none of SymPy's slow attempts to simplify it."""
+    if tuple(args) == node.args:
+        return node
+    if isinstance(node, sp.Sum):
+        return total(*args)
+    if node.is_Relational or isinstance(node, sp.Max | sp.Min | sp.Abs):
+        return node.func(*args, evaluate=all(arg.is_Number for arg in args))
+    return node.func(*args)
+
+
+def substitute(root: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
+    """Replace free indices. A bound one that would capture part of a value is renamed."""
+    incoming = set(nodes(*values.values())) | set(values)
+
+    @cache
+    def visit(node: sp.Basic) -> sp.Basic:
+        if node.is_Symbol or isinstance(node, sp.IndexedBase):
+            return values.get(node, node)
+        if isinstance(node, ExprWithLimits):
+            for position, limit in enumerate(node.limits):
+                if limit[0] in incoming:
+                    node = _rename(node, position)
+        return rebuild(node, [visit(arg) for arg in node.args])
+
+    return visit(root)
+
+
+def _rename(binder: ExprWithLimits, position: int) -> ExprWithLimits:
+    """An index is in scope in the body, and in the limits before its own."""
+    old, *ends = binder.limits[position]
+    new = sp.Dummy(old.name, **old.assumptions0)
+    body, *inner = (substitute(part, {old: new}) for part in binder.args[: position + 1])
+    limits = [sp.Tuple(*limit) for limit in (*inner, (new, *ends))]
+    return rebuild(binder, [body, *limits, *binder.limits[position + 1 :]])
+
+
+def for_every(need: sp.Basic, limits: Sequence[Limit]) -> sp.Basic:
+    """`need` throughout `limits`, leaving out the indices that it does not depend on."""
+    body, *kept = need.args if isinstance(need, ForAll) else (need,)
+    parts = set(nodes(need))
+    for limit in limits:
+        if limit[0] in parts:
+            kept.append(limit)
+            parts.update(nodes(*limit[1:]))
+    return ForAll(body, *kept) if kept else body
+
+
+def is_evident(need: sp.Basic) -> bool:
+    """Whether a bound on an index follows from the ranges."""
+    relation, *limits = need.args if isinstance(need, ForAll) else (need,)
+    if not isinstance(relation, sp.Le | sp.Ge):
+        return relation is sp.true
+    if any(isinstance(part, ExprWithLimits | sp.Indexed) for part in nodes(relation)):
+        return False
+    return evident(relation.gts - relation.lts, limits)
