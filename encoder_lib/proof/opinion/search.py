@@ -89,7 +89,7 @@ class Search:
         for step in list(program.steps.values()):
             needs = step.parts[1:] if step.kind == "traced" else ()
             self.conditions += [need.node for need in needs if not need.free]
-        self.conditions = list(dict.fromkeys(self.conditions))
+        self.conditions = list({program.step(c): c for c in self.conditions}.values())
 
         def named(*roots: Any) -> list[sp.Symbol]:
             found = symbols_of(*roots)
@@ -148,6 +148,12 @@ class Search:
                 point = self.point(style, seed)
             if point:
                 yield point
+
+    def unequal(self, values: tuple) -> list[Style]:
+        """Sizes of 2 and 3, so that any two lengths differ in one of these styles."""
+        bits = range(max(1, len(self.lengths) - 1).bit_length())
+        starts = ({n: 2 + (k >> bit) % 2 for k, n in enumerate(self.lengths)} for bit in bits)
+        return [Style(values, (2,), start=start) for start in starts]
 
     def around(self, top: int, most: int) -> list[Style]:
         """Values beside the constants of the statement. Only one integer at a time is large."""

@@ -9,7 +9,6 @@ from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from encoder_lib.proof.core import forms
-from encoder_lib.proof.core.trees import nodes
 from encoder_lib.proof.opinion.arithmetic import native
 
 RANGED = (sp.Sum, sp.Product, forms.Binder)
@@ -42,13 +41,27 @@ class Step:
     detail: Any = None
 
 
+def _objects(*roots: sp.Basic) -> list[sp.Basic]:
+    seen, stack = {}, list(roots)
+    while stack:
+        if id(node := stack.pop()) not in seen:
+            seen[id(node)] = node
+            stack.extend(() if isinstance(node, sp.IndexedBase) else node.args)
+    return list(seen.values())
+
+
 class Program:
-    """A symbol or array that anything binds has a slot: its key in an environment."""
+    """A symbol or array that anything binds has a slot: its key in an environment.
+
+    Compound nodes are never compared with `==`, by which the two partial derivatives of f(x, y)
+    at (0, 0) are equal.
+    """
 
     def __init__(self, *roots: sp.Basic, definitions: Sequence[sp.Eq] = ()) -> None:
-        self.nodes = nodes(*roots, *definitions)
+        self.nodes = _objects(*roots, *definitions)
         self.definitions = definitions
-        self.steps: dict[sp.Basic, Step] = {}
+        self.steps: dict[tuple, Step] = {}
+        self.seen: dict[int, tuple[Step, sp.Basic]] = {}  # it keeps the node, and so its id
         self.slots: dict[sp.Basic, int] = {}
         self.kinds: dict[type, str] = {}
         for definition in definitions:
@@ -68,8 +81,8 @@ class Program:
             self.slots.setdefault(name, len(self.slots))
 
     def step(self, node: sp.Basic) -> Step:
-        if (known := self.steps.get(node)) is not None:
-            return known
+        if (known := self.seen.get(id(node))) is not None:
+            return known[0]
         if (cls := type(node)) not in self.kinds:
             self.kinds[cls] = next((k for kind, k in KINDS if issubclass(cls, kind)), "unknown")
         kind = self.kinds[cls]
@@ -82,8 +95,10 @@ class Program:
             free = set(parts[0].free)
             for slot, low, high in reversed(detail):
                 free = free - {slot} | {*low.free, *high.free}
-        self.steps[node] = Step(kind, node, parts, tuple(free), detail)
-        return self.steps[node]
+        key = (cls, _label(kind, node), tuple(detail) if type(detail) is list else None, *parts)
+        step = self.steps.setdefault(key, Step(kind, node, parts, tuple(free), detail))
+        self.seen[id(node)] = step, node
+        return step
 
     def _read(self, kind: str, node: Any) -> tuple[Sequence[sp.Basic], Any]:
         """The parts of a node, and what else its evaluation needs."""
@@ -117,3 +132,17 @@ class Program:
             case "unknown":
                 return (), None
         return node.args, None
+
+
+def _label(kind: str, node: Any) -> Any:
+    """What tells apart two nodes of one class that have the same parts."""
+    match kind:
+        case "symbol" | "literal" | "matrix_symbol":
+            return node
+        case "indexed":
+            return node.base
+        case "explicit":
+            return node.shape
+        case "expectation":
+            return tuple((name, len(moments)) for name, moments in node.args[1])
+    return None

@@ -9,7 +9,7 @@ import sympy as sp
 
 from encoder_lib.proof.opinion.arithmetic import RATIONAL, TooNear, Unsure
 from encoder_lib.proof.opinion.evaluator import Evaluator, Fuel
-from encoder_lib.proof.opinion.exact import SMALL, Exact
+from encoder_lib.proof.opinion.exact import Exact
 from encoder_lib.proof.opinion.grids import Grid
 from encoder_lib.proof.opinion.points import Point
 from encoder_lib.proof.opinion.rounded import BITS, Near, Rounded
@@ -39,7 +39,7 @@ def evaluate(expr: Any, values: Mapping) -> Any:
             return _shown(Evaluator(program, point, do, Fuel(STEPS), sampled=False)(expr), do)
         except TooNear:
             continue
-    value = Evaluator(program, point, Exact(), Fuel(100 * SMALL), sampled=False)(expr)
+    value = Evaluator(program, point, Exact(), Fuel(STEPS // 1000), sampled=False)(expr)
     return _shown(value, do, Evaluator(program, point, do, Fuel(STEPS)))
 
 

@@ -68,7 +68,7 @@ def disagreement(
 ) -> str | None:
     """A sentence that names a point where `(left, op, right)` fails or has no value, or None."""
     left, op, right = relation
-    search = Search(conditions, [left, right], 30_000, definitions=list(definitions))
+    search = Search(conditions, [left, right], 40_000, definitions=list(definitions))
 
     def complaint(outer: Evaluator) -> str | None:
         try:
@@ -80,7 +80,9 @@ def disagreement(
         entry = f", in entry {places[0]}" if places[0] else ""
         return f"On numbers it fails at {described(outer.point, outer.used)}{entry}"
 
-    for point in search.points([*STYLES[:8], *search.around(64, 12), *STYLES[8:], *STYLES[2:4]]):
+    styles = [STYLES[1], STYLES[3], *search.unequal(VARIED), *STYLES[4:8], STYLES[0]]
+    styles += [*search.around(64, 12), *STYLES[8:], *STYLES[2:4]]
+    for point in search.points(styles):
         with suppress(ArithmeticError):
             if complaint(search.evaluator(point)):
                 search.fuel.left += 1000  # for a tie, in the second look
@@ -108,15 +110,17 @@ def counterexample(
 ) -> tuple[dict, tuple[sp.Expr, sp.Expr], tuple[int, int] | None] | None:
     """Exact values that extend `at`, the two sides there, and the entry if they are matrices."""
     left, op, right = relation
-    search = Search(conditions, [left, right], 300_000 if tries is None else 60_000, at)
-    styles = [*FIRST, *STYLES[2:], *search.around(2**11, 36), *FIRST, *STYLES, *STYLES]
+    search = Search(conditions, [left, right], 300_000 if tries is None else 100_000, at)
+    styles = [FIRST[0], *search.unequal((*PLAINEST, -2)), *FIRST[1:], *STYLES[2:]]
+    styles += [*search.around(2**11, 36), *FIRST, *STYLES, *STYLES]
     for point in islice(search.points(styles, 4), tries):
         with search.at_most(search.fuel.left // 2):
             if not _fails(search, point, op):
                 continue
             first = dict(point.values)
             _shrink(search, point, op)
-        for point.values in (point.values, first):
+        for values in (point.values, first):
+            point.values = values
             with suppress(ArithmeticError):
                 return _certified(search, point, op)
     return None
