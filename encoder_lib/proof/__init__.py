@@ -2,7 +2,7 @@
 
 A statement is about every value that its symbols' assumptions allow, so declare them:
 
-    n, i, j, m = symbols("n i j m", integer=True, positive=True)
+    n, d, i, j, m = symbols("n d i j m", integer=True, positive=True)
     s = IndexedBase("s", real=True)
     p = lambda i: exp(s[i]) / Sum(exp(s[m]), (m, 1, n))
 
@@ -15,23 +15,35 @@ A statement is about every value that its symbols' assumptions allow, so declare
     dot = Sum(q[i] * k[i], (i, 1, n))
     prove_equal(expectation(dot**2, {q: (0, 1), k: (0, 1)}), n)
 
-    x = symbol_matrix("x", 2, 3)
-    prove_equal(run_on_symbols(lambda x: x.softmax(-1).sum(-1), x), ones(2, 1))
+    x = symbol_tensor("x", n, d)
+    prove_equal(run_on_symbols(lambda x: x.softmax(-1).sum(-1), x), 1)
 
 Write `Rational(1, 2)`, never 0.5. Leave `Sum` and `Derivative` unevaluated, and the proof shows
 them. SymPy turns x/x into 1 as it is typed, before the kit can note that x must not be zero.
 
-To audit the kit, read `statements` (what may be said) and `rules` (what may be done) first.
+Each call ends within about 20 seconds. To audit the kit, read the folder `core`.
 """
 
-from encoder_lib.proof.counterexamples import refute
-from encoder_lib.proof.equalities import chain, prove_by_induction, prove_equal
+from encoder_lib.proof.code.run import run_on_symbols
+from encoder_lib.proof.core.errors import NotProved
+from encoder_lib.proof.deadline import time_limit
+from encoder_lib.proof.induction import prove_by_induction
 from encoder_lib.proof.limits import prove_limit
+from encoder_lib.proof.matrices import symbol_matrix
 from encoder_lib.proof.moments import expectation
-from encoder_lib.proof.results import NotProved, Proof, Refutation
-from encoder_lib.proof.signs import prove_nonzero, prove_positive
-from encoder_lib.proof.sizes import run_on_symbols, symbol_matrix
+from encoder_lib.proof.ranges import for_all, largest, smallest
+from encoder_lib.proof.relations import (
+    chain,
+    prove_equal,
+    prove_inequality,
+    prove_nonnegative,
+    prove_nonzero,
+    prove_positive,
+    refute,
+)
+from encoder_lib.proof.results import Proof, Refutation
 from encoder_lib.proof.solutions import prove_solutions
+from encoder_lib.proof.tensors import formula_tensor, symbol_mask, symbol_permutation, symbol_tensor
 
 __all__ = [
     "NotProved",
@@ -39,13 +51,23 @@ __all__ = [
     "Refutation",
     "chain",
     "expectation",
+    "for_all",
+    "formula_tensor",
+    "largest",
     "prove_by_induction",
     "prove_equal",
+    "prove_inequality",
     "prove_limit",
+    "prove_nonnegative",
     "prove_nonzero",
     "prove_positive",
     "prove_solutions",
     "refute",
     "run_on_symbols",
+    "smallest",
+    "symbol_mask",
     "symbol_matrix",
+    "symbol_permutation",
+    "symbol_tensor",
+    "time_limit",
 ]

@@ -7,9 +7,7 @@ from typing import Any, TypeVar
 import sympy as sp
 
 from encoder_lib.proof import display
-from encoder_lib.proof.core.errors import NotProved as NotProved
-
-Sizes = tuple[tuple[int, ...], ...]
+from encoder_lib.proof.matrices import Sizes
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)

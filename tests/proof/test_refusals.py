@@ -85,7 +85,7 @@ def test_a_false_equation_is_refuted(left, right):
 
 REFUSED = {
     "log of exp, complex": (log(exp(z)), z, "Could not decide"),
-    "log of a product": (log(x * y), log(x) + log(y), "Could not decide"),
+    "log of a product": (log(x * y), log(x) + log(y), "is false"),
     "root of a product": (sqrt(x * y), sqrt(x) * sqrt(y), "is false"),
     "root of an exponential": (sqrt(exp(2 * z)), exp(z), "Could not decide"),
     "Python float": (0.5, Rational(1, 2), "float"),

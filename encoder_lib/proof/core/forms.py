@@ -26,9 +26,7 @@ class Indicator(sp.Function):
         return rf"\left[{left} {sign} {right}\right]" + (f"^{{{exp}}}" if exp else "")
 
     def _sympystr(self, printer: Any) -> str:
-        return "[{} {} {}]".format(
-            printer._print(self.args[0]), self.sign, printer._print(self.args[1])
-        )
+        return f"[{printer._print(self.args[0])} {self.sign} {printer._print(self.args[1])}]"
 
 
 class AtLeast(Indicator):

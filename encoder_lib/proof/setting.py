@@ -1,0 +1,113 @@
+"""What every prover does round the core's verdict: before it, and to make a result of it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+import sympy as sp
+
+from encoder_lib.proof import opinion
+from encoder_lib.proof.core import forms
+from encoder_lib.proof.core.errors import NotProved, plain
+from encoder_lib.proof.core.statement import Statement, settled
+from encoder_lib.proof.core.trees import nodes
+from encoder_lib.proof.matrices import Sizes
+from encoder_lib.proof.moments import assumed_moments
+from encoder_lib.proof.results import Proof, Refutation, issue
+from encoder_lib.proof.sizes import fixed_sizes
+from encoder_lib.proof.tensors import SymbolTensor, align
+
+
+def listed(given: Any) -> list:
+    return list(given) if isinstance(given, Iterable) else [given]
+
+
+class Setting:
+    """The sides of a statement as written, and its conditions."""
+
+    def __init__(
+        self, sides: Sequence[Any], given: Any, intrinsic_size: bool, complete: bool = True
+    ) -> None:
+        if any(isinstance(side, SymbolTensor) for side in sides):
+            sides = align(*sides)
+        self.given = [item for item in listed(given) if item is not sp.true]  # such as n >= 1
+        self.lemmas = [item for item in self.given if isinstance(item, Proof)]
+        self.intrinsic_size = intrinsic_size
+        stated = [item for item in self.given if not isinstance(item, Proof)]
+        stated += [condition for lemma in self.lemmas for condition in lemma.conditions]
+        for lemma in self.lemmas:
+            if not lemma.statement.is_Relational:
+                raise NotProved(f"{plain(lemma.statement)} cannot be used as a hypothesis")
+        self.core = Statement(sides, stated, (lemma.statement for lemma in self.lemmas))
+        self.sides = self.core.sides
+        self.moments = assumed_moments(self.core.parts)
+        if complete:
+            self.core.complete()
+            self.demand_an_example()
+
+    @property
+    def conditions(self) -> tuple[sp.Basic, ...]:
+        return tuple(dict.fromkeys([*self.core.conditions, *self.moments]))
+
+    def demand_an_example(self) -> None:
+        """Anything follows from a contradiction, so the conditions must hold somewhere."""
+        if self.conditions and not opinion.has_example(self.conditions):
+            conditions = ", ".join(map(plain, self.conditions))
+            raise NotProved(f"No values were found that meet the conditions: {conditions}")
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        own = fixed_sizes(self.sides, self.conditions, self.intrinsic_size)
+        return tuple(sorted({*own, *(n for lemma in self.lemmas for n in lemma.fixed_sizes)}))
+
+    def in_range(self) -> "Setting | None":
+        """The same, given that each entry of a tensor exists. None if that adds nothing."""
+        free = set().union(*(side.free_symbols for side in self.sides))
+        bounds = dict.fromkeys(b for node in nodes(*self.sides) for b in _bounds(node, free))
+        new = [bound for bound in bounds if bound not in self.conditions and not settled(bound)]
+        return Setting(self.sides, [*self.given, *new], self.intrinsic_size) if new else None
+
+    def proof(self, statement: sp.Basic, rows: Sequence[str], also: Sequence = ()) -> Proof:
+        """`also` are further conditions, which bound no size."""
+        conditions = (*self.conditions, *also)
+        fields = {"conditions": conditions, "fixed_sizes": self.sizes, "_rows": tuple(rows)}
+        return issue(Proof, statement=statement, **fields)
+
+    def refutation(self, left: int, relation: str, right: int, at: Mapping) -> Refutation | None:
+        """A point at which the relation between these two sides fails."""
+        one, other = self.sides[left], self.sides[right]
+        found = opinion.counterexample((one, relation, other), self.conditions, at)
+        if found is None:
+            return None
+        point, values, entry = found
+        return issue(
+            Refutation,
+            statement=related(one, relation, other),
+            conditions=self.conditions,
+            fixed_sizes=self.sizes,
+            at=MappingProxyType(dict(sorted(point.items(), key=lambda item: str(item[0])))),
+            values=values,
+            entry=entry,
+        )
+
+
+def related(left: sp.Expr, relation: str, right: sp.Expr) -> sp.Basic:
+    """The relation as SymPy writes it. An inequality of matrices is one for each entry."""
+    if relation != "==" and left.is_Matrix:
+        pairs = zip(left.args[2], right.args[2], strict=True)
+        return sp.Tuple(*(related(a, relation, b) for a, b in pairs))
+    return sp.Rel(left, right, relation, evaluate=False)
+
+
+def _bounds(node: sp.Basic, free: set) -> Iterator[sp.Basic]:
+    if isinstance(node, sp.Indexed) and node.base.shape:
+        for index, size in zip(node.indices, node.base.shape, strict=True):
+            if index.free_symbols <= free and not index.has(forms.Permutation):
+                yield from (sp.Le(a, b, evaluate=False) for a, b in ((1, index), (index, size)))
+
+
+def confirm(complaint: str | None) -> None:
+    """The rules have said yes. If numbers say no, one of them is at fault: nothing is proved."""
+    if complaint:
+        raise NotProved(f"Could not decide: the rules accept the statement. {complaint}")

@@ -1,0 +1,272 @@
+"""Kinds of false statement that are easy to accept. Each must fail by the rules alone."""
+
+import pytest
+import sympy as sp
+from sympy import Derivative, Eq, I, Max, Ne, Piecewise, Sum, atan, cos, exp, log, oo, sin, sqrt
+from sympy import KroneckerDelta as delta
+
+from encoder_lib.proof import (
+    NotProved,
+    expectation,
+    for_all,
+    largest,
+    opinion,
+    prove_by_induction,
+    prove_equal,
+    prove_inequality,
+    prove_limit,
+    prove_nonnegative,
+    prove_nonzero,
+    prove_positive,
+    refute,
+    relations,
+    symbol_mask,
+    symbol_permutation,
+    symbol_tensor,
+)
+from encoder_lib.proof.core.statement import Statement
+
+n, m, i, j = sp.symbols("n m i j", integer=True, positive=True)
+N, k = sp.Symbol("N", integer=True, nonnegative=True), sp.Symbol("k", integer=True)
+x, y, a, b = sp.symbols("x y a b", real=True)
+c, z = sp.Symbol("c", positive=True), sp.Symbol("z")
+s, t = sp.IndexedBase("s", real=True), sp.IndexedBase("t", real=True)
+A, B = (sp.MatrixSymbol(name, n, n) for name in "AB")
+f, pi, hide = sp.Function("f"), symbol_permutation("pi", n), symbol_mask("h", n)
+
+
+@pytest.fixture(params=["both defences", "rules alone"])
+def defences(request):
+    if request.param == "rules alone":
+        with opinion.switched_off():
+            yield
+    else:
+        yield
+
+
+def total(term, index=i, length=n):
+    return Sum(term, (index, 1, length))
+
+
+def refused(prove, *args, **options):
+    with pytest.raises(NotProved) as refusal:
+        prove(*args, **options)
+    assert refusal.value.__cause__ is None  # and not by a crash
+    return str(refusal.value)
+
+
+LIMITS = [  # value, point, the limit or None, wrong answers
+    (2**x, -oo, 0, [oo, 1]),
+    (2**x, oo, oo, [0]),
+    (sp.S.Half**x, -oo, oo, [0]),
+    (3 ** (-x) * x, oo, 0, [oo]),
+    (2 ** (1 / x), 0, None, [oo, 0]),
+    (exp(-1 / x), 0, None, [oo, 0]),
+    (atan(1 / x), 0, None, [sp.pi / 2, -sp.pi / 2]),
+    (1 / (1 + exp(1 / x)), 0, None, [0, 1]),
+    (Piecewise((1, x > 0), (0, True)), 0, None, [0, 1]),
+    (Piecewise((1, Eq(x, 0)), (0, True)), 0, 0, [1]),
+    (log(-1 + I * x), 0, None, [I * sp.pi, -I * sp.pi]),
+    (sqrt(-1 + I * x), 0, None, [I]),
+    (Max(0, x), 1, 1, [0]),
+    (Max(0, x), -oo, 0, [-oo, 1]),
+    (sp.Min(x, 1), oo, 1, [oo]),
+    (abs(x), -2, 2, [-2]),
+    (x * exp(-x), oo, 0, [oo, 1]),
+    (log(x) / x, oo, 0, [1]),
+    ((1 + 1 / x) ** x, oo, sp.E, [1, oo]),
+    ((1 - cos(x)) / x**2, 0, sp.S.Half, [0, 1]),
+    ((exp(x) - 1) / x, 0, 1, [0]),
+    ((x**2 - 1) / (x - 1), 1, 2, [0]),
+    (sp.tanh(x), -oo, -1, [1]),
+    (x * (1 + sp.erf(x)) / 2 / x, oo, 1, [0]),
+    (sin(x) / x, oo, 0, [1]),
+    (x * sin(x), oo, None, [oo, 0]),
+    (x + I * x, oo, None, [oo]),
+    (log(1 + exp(x)) - x, oo, 0, [oo, 1]),
+    (exp(-c * x), oo, 0, [oo]),
+    (1 / x**2, 0, oo, [-oo]),
+]
+
+
+@pytest.mark.parametrize("value, point, limit, wrong", LIMITS, ids=str)
+def test_limits(defences, value, point, limit, wrong):
+    if limit is not None:
+        assert prove_limit(value, x, point, limit).conditions == ()
+    for answer in wrong:
+        refused(prove_limit, value, x, point, answer)
+
+
+@pytest.mark.parametrize("prove", [prove_positive, prove_nonzero])
+@pytest.mark.parametrize(
+    "value",
+    [atan(N), atan(k) ** 2, sin(N), sp.erf(N), sp.tanh(N), log(n), abs(atan(N)), Max(0, atan(N))]
+    + [sp.tan(N) ** 2, 1 - cos(N), N**n, sqrt(N), total(1, length=N), exp(I * x) + 1, log(c)],
+    ids=str,
+)
+def test_what_can_be_zero_is_given_no_sign(defences, prove, value):
+    refused(prove, value)
+
+
+FALSE = {
+    "a sum as a matrix's factor": (sp.MatMul(total(delta(2 * i, n + 1)), A), A),
+    "a sum in a matrix sum": (sp.MatAdd(sp.MatMul(total(delta(i, j)), A), B), A + B),
+    "a sum under an inverse": (sp.MatMul(total(delta(2 * i, n + 1)), A.I, A), sp.Identity(n)),
+    "partial derivatives at one point": tuple(f(x, y).diff(u).subs({x: 0, y: 0}) for u in (x, y)),
+    "partial derivatives on the diagonal": tuple(
+        sp.Subs(Derivative(f(x, y), u), (x, y), (a, a)) for u in (x, y)
+    ),
+    "a total derivative as a partial one": (
+        Derivative(f(x, x), x),
+        sp.Subs(Derivative(f(a, x), a), a, x),
+    ),
+    "a logarithm across its cut": (Derivative(log(-1 + I * x), x), I / (-1 + I * x)),
+    "a root across its cut": (Derivative(sqrt(-1 + I * x), x), I / (2 * sqrt(-1 + I * x))),
+    "a power across its cut": (Derivative((x * I - 1) ** a, x), a * I * (x * I - 1) ** (a - 1)),
+    "atan across its cut": (Derivative(atan(2 * I + x), x), 1 / (1 + (2 * I + x) ** 2)),
+    "a logarithm of any complex number": (Derivative(log(z), z), 1 / z),
+    "a step's derivative": (Derivative(Piecewise((1, x > 0), (0, True)), x), 0),
+    "a maximum's derivative": (Derivative(largest(s[i], (i, 1, n)), s[1]), 0),
+    "an empty mean": (total(Piecewise((1 / N, i <= N), (0, True)), length=N), 1),
+    "a mean of nothing": (total(Piecewise((1 / total(hide[j], j), Eq(hide[i], 1)), (0, True))), 1),
+    "a divisor outside its branch": (x * Piecewise((1 / x, Ne(x, 0)), (0, True)), 1),
+    "no default branch": (Piecewise((1, x > 0)), 1),
+    "a split past the end": (total(s[i]), total(s[i], length=m) + Sum(s[i], (i, m + 1, n))),
+    "a condition past the end": (total(Piecewise((s[i], i <= m), (0, True))), total(s[i], i, m)),
+    "a strict condition": (total(Piecewise((s[i], i < n), (0, True))), total(s[i])),
+    "a reversal off by one": (total(s[n - i]), total(s[i])),
+    "half a reordering": (total(s[pi[i]] * t[i]), total(s[i] * t[i])),
+    "a reordering of part": (total(s[pi[i]], length=n - 1), total(s[i], length=n - 1)),
+    "a triangle swapped": (total(total(s[i, j], j, i)), total(total(s[i, j], i, j), j)),
+    "a wrong stride": (total(total(s[(i - 1) * n + j], j, m)), total(s[i], length=n * m)),
+    "relu of any multiple": (Max(0, a * x), a * Max(0, x)),
+    "a maximum of complex numbers": (Max(0, z) - Max(0, -z), z),
+    "a largest multiple": (largest(a * s[i], (i, 1, n)), a * largest(s[i], (i, 1, n))),
+    "a power of a power": ((x**2) ** a, x ** (2 * a)),
+    "zero to the zero": (sp.Pow(0, N, evaluate=False), 0),
+    "a root of a reciprocal": (sqrt(1 / x), 1 / sqrt(x)),
+    "inverses keep their order": (sp.Inverse(sp.MatMul(A, B)), A.I * B.I),
+    "a determinant is linear": (sp.Determinant(A + B), sp.Determinant(A) + sp.Determinant(B)),
+}
+
+
+@pytest.mark.parametrize("left, right", FALSE.values(), ids=FALSE)
+def test_a_false_equation(defences, left, right):
+    refused(prove_equal, left, right)
+
+
+MISREAD = {
+    "y depends on x": (Derivative(y, x), 0, [Eq(y, x**2)]),
+    "x depends on y": (Derivative(x * y, x), y, [Eq(x**2 + y**2, 1)]),
+    "through a third": (Derivative(y, x), 0, [Eq(y, a), Eq(a, x)]),
+    "by two bounds": (Derivative(y, x), 0, [y <= x, y >= x]),
+    "among entries": (Derivative(s[1], s[2]), 0, [Eq(total(s[i]), 1)]),
+    "by a product": (expectation(x * y, {x: (0,), y: (0,)}), 0, [x * y > 1]),
+    "by a bound": (expectation(x, {x: (0,)}), 0, [x > 1]),
+    "by every entry": (expectation(s[1], {s: (0,)}), 0, [for_all(s[i] > 0, (i, 1, n))]),
+    "random here, constant there": (
+        expectation(x * y, {y: (1,)}),
+        x + expectation(x, {x: (0,)}),
+        [],
+    ),
+    "an index in a moment": (expectation(total(s[i]), {s: (i,)}), n * i, []),
+    "an entry in a moment": (expectation(total(s[j], j), {s: (t[i],)}), n * t[i], []),
+    "one index for all": (total(s[i]), 0, [for_all(Eq(s[i], 0), (i, 2, n))]),
+    "an empty range": (x, 0, [for_all(Eq(x, 0), (i, 1, N))]),
+}
+
+
+@pytest.mark.parametrize("left, right, given", MISREAD.values(), ids=MISREAD)
+def test_a_hypothesis_that_would_be_misread(defences, left, right, given):
+    refused(prove_equal, left, right, given=given)
+
+
+def test_a_counterexample_has_moments_that_some_variable_has():
+    moments = {x: (a, b)}
+    variance = expectation(x**2, moments) - expectation(x, moments) ** 2
+    refused(refute, abs(variance), variance)
+    refused(refute, abs(variance), variance, {a: 2, b: 2})
+    for impossible in [(2, 2), (0, 0, 1), (0, 1, 0, 0), (I,), (1, 1, 1, 2)]:
+        refused(expectation, x, {x: impossible})
+    refused(prove_equal, expectation(x, {x: (a, a**2 - 1)}), a)
+
+
+@pytest.mark.parametrize(
+    "relation, given",
+    [
+        (exp(s[j]) / total(exp(s[i])) < 1, [j <= n]),
+        (exp(s[j]) / total(exp(s[i])) <= 1, []),
+        (s[j] <= largest(s[i], (i, 1, n)), []),
+        (total(s[i]) <= n * c, [s[j] <= c]),
+        (total(s[i]) > 0, [for_all(s[i] >= 0, (i, 1, n))]),
+        (sp.Le(z, z + 1, evaluate=False), []),
+        (x * a <= y * a, [x <= y]),
+        (1 / x <= 1, [x <= 1]),
+        (x >= 1, [x > 0]),
+    ],
+    ids=str,
+)
+def test_a_false_inequality(defences, relation, given):
+    refused(prove_inequality, relation, given=given)
+
+
+def test_a_square_is_not_negative_only_if_it_is_real(defences):
+    assert prove_nonnegative(x**2).conditions == ()
+    for value in (z**2, sqrt(x) ** 2 * x**2, log(x) ** 2, sin(z) ** 2, exp(z)):
+        refused(prove_nonnegative, value)
+
+
+@pytest.mark.parametrize(
+    "given, size",
+    [
+        ([Eq(n, 1)], 1),
+        ([n <= 1], 1),
+        ([n < 2], 1),
+        ([Eq(n**2, 1)], 1),
+        ([Eq(n + m, 2)], 1),
+        ([Eq(n, m), Eq(m, 1)], 1),
+    ],
+    ids=str,
+)
+def test_a_hypothesis_that_fixes_a_size_is_recorded(given, size):
+    assert prove_equal(total(s[i] + t[i]), total(s[i]) + total(t[i]), given=given).fixed_sizes == (
+        (size,),
+    )
+
+
+def test_one_size_does_not_pass_for_all():
+    one, other = (sp.MatrixSymbol(name, 1, 1) for name in "AB")
+    assert prove_equal(one * other, other * one).fixed_sizes == ((1, 1),)
+    square = prove_equal(total(s[i]) ** 2, total(s[i] ** 2), given=[Eq(n, 1)])
+    assert square.fixed_sizes == prove_equal(x, x, given=square).fixed_sizes == ((1,),)
+    assert prove_equal(total(s[i]), total(s[j], j), given=n <= 1024).fixed_sizes == ((1024,),)
+    assert prove_equal(total(s[i]), total(s[j], j), given=n >= 2).fixed_sizes == ()
+    narrow = symbol_tensor("w", n, 4)
+    assert prove_equal(narrow[i, j], narrow[i, j]).fixed_sizes
+
+
+def test_a_recurrence_is_a_condition_at_every_step():
+    proof = prove_by_induction(f(n), n, n, given=[Eq(f(1), 1), Eq(f(n + 1), f(n) + 1)])
+    assert r"\forall" in proof.latex()
+
+
+def test_what_used_to_overflow_has_an_answer():
+    assert prove_equal((x + 1) ** 2000, (x + 1) ** 2000).conditions == ()
+    assert "is false" in refused(prove_equal, (x + 1) ** 2000, x**2000 + 1)
+    assert "is false" in refused(prove_equal, sin(x) ** 400 + cos(x) ** 400, 1)
+    assert prove_equal(1 / sqrt(total(4 * s[i] ** 2)), 1 / (2 * sqrt(total(s[i] ** 2)))).conditions
+    refused(prove_equal, sp.Pow(10, 10**10, evaluate=False), 1)
+
+
+def test_numbers_overrule_a_rule_that_is_wrong(monkeypatch):
+    monkeypatch.setattr(Statement, "why_not", lambda *_: None)
+    with opinion.switched_off():
+        assert relations.prove_equal(x, -x)  # the fault is in place
+    assert "is false" in refused(prove_equal, x, -x)
+    assert "is false" in refused(prove_positive, atan(N))
+
+
+def test_numbers_that_agree_prove_nothing():
+    message = refused(prove_equal, atan(sp.S.Half) + atan(sp.Rational(1, 3)), sp.pi / 4)
+    assert "Could not decide" in message and "atan(1/3)" in message.partition("was left")[2]
+    assert "Try to" in message
