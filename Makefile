@@ -5,7 +5,7 @@ RUN := $(BIN)/python -m
 PYTEST := OMP_NUM_THREADS=1 $(RUN) pytest -c pyproject.toml -q -n auto --maxprocesses 4 --dist loadfile
 INSTALLED := .venv/installed
 
-.PHONY: book test quick lint lab pdf bench mutants
+.PHONY: book test quick lint lab pdf bench mutants fuzz
 .NOTPARALLEL:
 
 # The book builds without its trained models too, and says what it left out.
@@ -39,6 +39,9 @@ bench: $(INSTALLED)
 
 mutants: $(INSTALLED)
 	$(RUN) booktools.mutants
+
+fuzz: $(INSTALLED)
+	$(RUN) booktools.fuzz
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
