@@ -3,6 +3,7 @@
 import re
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import sympy as sp
@@ -58,6 +59,12 @@ class SymbolTensor:
         """The factors that the formula cannot do without."""
         return tuple(tuple(size for _, size in place) for place in self.places)
 
+    @cached_property
+    def _parameters(self) -> set[sp.Basic]:
+        """The symbols that already mean something in the formula, such as its sizes."""
+        parts = nodes(self.body, *self.shape)
+        return set(parts) - {index for part in parts for index in getattr(part, "variables", ())}
+
     def at(self, *places: Place) -> sp.Expr:
         """The bare formula, at places whose factors refine `grain`."""
         values = {}
@@ -109,7 +116,7 @@ class SymbolTensor:
                 if evident(size - digit.base.shape[0]):
                     continue
             elif digit.is_Symbol and digit.is_positive and size != 1 and not every_bound.get():
-                if digit not in nodes(self.body, *self.shape):
+                if digit not in self._parameters:
                     continue
             if not evident(digit - 1):
                 needs.append(sp.Ge(digit, 1, evaluate=False))
@@ -127,7 +134,8 @@ class SymbolTensor:
         return re.sub(r"\b_(?=[a-z])", "", text)  # SymPy marks a Dummy with an underscore
 
     def _repr_latex_(self) -> str:
-        return display.tensor_latex(align(self)[0], self.name or "y")
+        axes = [len(place) for place in self.places if place]
+        return display.tensor_latex(align(self)[0], self.name or "y", axes=axes)
 
 
 def _integer(index: Any) -> sp.Expr:

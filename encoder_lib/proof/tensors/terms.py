@@ -1,17 +1,41 @@
 """Building and changing the formula for an entry."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cmp_to_key
 from itertools import count
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from encoder_lib.proof.core.forms import ForAll, Same, total
-from encoder_lib.proof.core.trees import nodes
+from encoder_lib.proof.core.trees import nodes, size
 from encoder_lib.proof.tensors.axes import Axis, Limit, Place, evident
 
 MAX_CASES = 8  # a factor that is a number up to this is taken case by case
+MAX_SIMPLIFIED = 120  # leaves; SymPy takes exponential time over the signs of nested sums
+
+
+class QuietSum(sp.Sum):
+    """A sum that answers none of SymPy's questions, while a formula is built around it."""
+
+    is_number = False
+    _eval_is_zero = _eval_is_positive = _eval_is_negative = _eval_is_finite = None
+
+    def __new__(cls, term: sp.Expr, *limits: Limit) -> "QuietSum":
+        made = sp.Expr.__new__(cls, term, *(sp.Tuple(*limit) for limit in limits))
+        made.is_commutative = True
+        return made
+
+    @property
+    def free_symbols(self) -> set[sp.Basic]:
+        parts = nodes(self)
+        bound = {index for p in parts if isinstance(p, ExprWithLimits) for index in p.variables}
+        return {part for part in parts if part.is_Symbol} - bound
+
+
+def finished(root: sp.Basic) -> sp.Basic:
+    """With an ordinary `Sum` for each quiet one."""
+    return substitute(root, {})
 
 
 def new_index(name: str) -> sp.Dummy:
@@ -31,9 +55,9 @@ def names_in(*values: sp.Basic) -> set[str]:
 
 def new_places(axes: Sequence[Axis], taken: Iterable[str] = ()) -> tuple[Place, ...]:
     """A fresh index for each factor."""
-    taken = {*taken, *names_in(*(size for axis in axes for size in axis))}
+    taken = {*taken, *names_in(*(factor for axis in axes for factor in axis))}
     free = names("ijlrst", taken)
-    return tuple(tuple((new_index(next(free)), size) for size in axis) for axis in axes)
+    return tuple(tuple((new_index(next(free)), factor) for factor in axis) for axis in axes)
 
 
 def by_cases(digit: sp.Expr, cases: Sequence[sp.Expr]) -> sp.Expr:
@@ -45,10 +69,19 @@ def by_cases(digit: sp.Expr, cases: Sequence[sp.Expr]) -> sp.Expr:
 
 def rebuild(node: sp.Basic, args: Sequence[sp.Basic]) -> sp.Basic:
     """`node` with other arguments, and none of SymPy's slow attempts to simplify it."""
-    if tuple(args) == node.args:
+    if tuple(args) == node.args and not isinstance(node, QuietSum):
         return node
     if isinstance(node, sp.Sum):
         return total(*args)
+    if sum(map(size, args)) > MAX_SIMPLIFIED:
+        if node.is_Add or node.is_Mul:
+            return node.func(*sorted(args, key=cmp_to_key(sp.Basic.compare)), evaluate=False)
+        if isinstance(node, sp.Max | sp.Min):
+            made = sp.Expr.__new__(node.func, *args)
+            made._argset = frozenset(args)
+            return made
+        if isinstance(node, sp.Pow | sp.Function):
+            return node.func(*args, evaluate=False)
     if node.is_Relational or isinstance(node, sp.Max | sp.Min | sp.Abs):
         return node.func(*args, evaluate=all(arg.is_Number for arg in args))
     return node.func(*args)

@@ -24,6 +24,7 @@ from encoder_lib.proof.tensors import SymbolTensor
 from encoder_lib.proof.tensors.axes import length, refine
 from encoder_lib.proof.tensors.making import unwrap
 from encoder_lib.proof.tensors.tensor import Kind
+from encoder_lib.proof.tensors.terms import finished
 
 MAX_PATHS = 64
 DTYPES: dict[Kind, torch.dtype] = {"real": torch.float64, "bool": torch.bool, "index": torch.int64}
@@ -119,14 +120,16 @@ def _follow(path: Path, function: Callable[..., Any], given: list[Any]) -> Outco
             with Tracing():
                 returned = function(*arguments)
         except Exception as error:
-            if path.refusal is not None or isinstance(error, NotProved):
+            if isinstance(error, NotProved):
                 raise path.refusal or error from None
-            return error
+            path.failure = path.failure or error
         if path.refusal is not None:
             raise path.refusal
+        if path.failure is not None:
+            return path.failure
         if path.printed:
             refuse("The code turns a size into text, which reads it. Only an error message may")
-        return Outcome(_read(returned, path), tuple(path.needs))
+        return Outcome(_read(returned, path), tuple(map(finished, path.needs)))
     finally:
         active.reset(token)
 
@@ -142,7 +145,7 @@ def _read(returned: Any, path: Path, inside: bool = False) -> Any:
     places = path.free(array.axes)
     kind = next((kind for kind in DTYPES if DTYPES[kind] == array.dtype), "real")
     axes = tuple(axis or (sp.S.One,) for axis in array.axes)
-    return SymbolTensor(axes, places, array(*places).plain, kind)
+    return SymbolTensor(axes, places, finished(array(*places).plain), kind)
 
 
 def _tensors(result: Any) -> list[SymbolTensor]:
@@ -187,7 +190,9 @@ def _blend(bit: sp.Expr, yes: Any, no: Any, path: Path) -> Any:
             return None
         places = path.free(axes)
         body = choose(bit, a.at(*places), b.at(*places))
-        blended.append(SymbolTensor(tuple(axis or (sp.S.One,) for axis in axes), places, body, a.kind))
+        blended.append(
+            SymbolTensor(tuple(axis or (sp.S.One,) for axis in axes), places, body, a.kind)
+        )
     return _rebuild(yes, iter(blended))
 
 

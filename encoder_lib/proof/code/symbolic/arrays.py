@@ -12,7 +12,6 @@ from encoder_lib.proof.code.scalars import exact
 from encoder_lib.proof.code.symbolic.path import here, refuse
 from encoder_lib.proof.code.symbolic.signs import ONE, ZERO, choose, holds_by_form, same
 from encoder_lib.proof.code.symbolic.sizes import value_of
-from encoder_lib.proof.core.forms import total
 from encoder_lib.proof.core.statement import settled
 from encoder_lib.proof.core.trees import size as leaves
 from encoder_lib.proof.tensors.axes import (
@@ -25,7 +24,7 @@ from encoder_lib.proof.tensors.axes import (
     refine,
     whole,
 )
-from encoder_lib.proof.tensors.terms import MAX_CASES, for_every
+from encoder_lib.proof.tensors.terms import MAX_CASES, QuietSum, finished, for_every
 
 DTYPES = (torch.bool, torch.int64, torch.float32, torch.float64)
 MAX_CONSTANT = 1024  # entries, unless they are all equal
@@ -52,7 +51,11 @@ class Array:
     """`entry` gets a place on each axis, in that axis's own factors. A caller may use finer ones."""
 
     def __init__(
-        self, axes: Iterable[Axis], entry: Callable[..., Any], dtype: torch.dtype, bare: bool = False
+        self,
+        axes: Iterable[Axis],
+        entry: Callable[..., Any],
+        dtype: torch.dtype,
+        bare: bool = False,
     ) -> None:
         if dtype not in DTYPES:
             refuse(f"The code uses {dtype}; only float64, float32, int64 and bool are followed")
@@ -219,7 +222,7 @@ def add_up(term: Callable[..., sp.Expr], *places: Place) -> sp.Expr:
     body = sp.Add(*(term(*at) for at in written))
     if body.is_Number or not limits:
         return body * sp.Mul(*(size for *_, size in limits))
-    return total(body, *limits)
+    return QuietSum(body, *limits)
 
 
 def require(needs: Callable[..., Iterable[sp.Rel]], *operands: Array) -> None:
@@ -230,6 +233,6 @@ def require(needs: Callable[..., Iterable[sp.Rel]], *operands: Array) -> None:
             continue
         if relation.lhs.is_Number:
             refuse(f"The code divides by 0, or takes a root or logarithm of {relation.lhs}")
-        need = for_every(relation, limits_of(*places))
+        need = finished(for_every(relation, limits_of(*places)))
         if leaves(need) > MAX_SETTLED or not settled(need):
             here().need(need)

@@ -34,7 +34,10 @@ class _Number:
 
     __int__ = __index__ = __float__ = __hash__ = __round__ = __trunc__ = _read
     __floor__ = __ceil__ = __complex__ = __array__ = __reduce_ex__ = _sympy_ = _read
-    node = property(_read)
+    __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = __invert__ = _read
+    __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = __divmod__ = __rdivmod__ = _read
+    bit_count = to_bytes = is_integer = as_integer_ratio = _read
+    node = real = numerator = property(_read)
 
     def __repr__(self) -> str:
         if (path := active.get()) is not None:

@@ -21,6 +21,7 @@ HARMLESS = {getattr(Tensor, name).__get__ for name in _PROPERTIES.split()}
 HARMLESS |= {Tensor.requires_grad.__get__, Tensor.grad_fn.__get__, Tensor.dim, Tensor.__hash__}
 HARMLESS |= {Tensor.is_floating_point, Tensor.is_complex, torch.is_floating_point, torch.is_complex}
 HARMLESS |= {Tensor.requires_grad_, torch.promote_types, torch.device, torch._C._set_grad_enabled}
+HARMLESS |= {torch.sym_sqrt, torch.sym_float}
 # On a real tensor, these only read.
 READING = {Tensor.shape.__get__, Tensor.size, Tensor.numel, Tensor.item, Tensor.tolist}
 READING |= {Tensor.__len__, Tensor.__bool__, Tensor.__int__, Tensor.__float__, Tensor.__index__}
@@ -120,8 +121,10 @@ class Tracing(TorchFunctionMode):
             return _run(operation, args, {ALIASES.get(k, k): v for k, v in kwargs.items()})
         except NotProved as error:
             refuse(str(error))
-        except Exception as error:  # torch might have gone on, so the code may not catch it
-            refuse(f"The call of {name} cannot be followed at every size: {error}")
+        except Exception as error:  # torch might have gone on, so catching it changes nothing
+            failure = ValueError(f"the call of {name} cannot be followed at every size: {error}")
+            here().failure = here().failure or failure
+            raise failure from error
 
 
 def _run(operation: Operation, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -153,9 +156,13 @@ def _write(target: Tensor, result: Array, operands: list[Tensor]) -> Tensor:
         refuse("The code writes in place to an expanded tensor, or to one made outside the run")
     for operand in operands:
         if isinstance(operand, StandIn) and operand._memory is target._memory:
-            refuse("The code writes in place over one of the operands, which torch reads as it goes")
+            refuse(
+                "The code writes in place over one of the operands, which torch reads as it goes"
+            )
     before = target._array
-    if result.ndim != before.ndim or DTYPES.index(before.dtype) < min(DTYPES.index(result.dtype), 2):
+    if result.ndim != before.ndim or DTYPES.index(before.dtype) < min(
+        DTYPES.index(result.dtype), 2
+    ):
         raise ValueError("the result does not fit the tensor that it is written to")
     for old, new in zip(before.shape, result.shape, strict=True):
         common((old,), (new,))

@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 import torch
 
-from encoder_lib.proof.code.scalars import UNARY
+from encoder_lib.proof.code.scalars import UNARY, extremum
 from encoder_lib.proof.code.symbolic.arrays import (
     Array,
     Value,
@@ -106,7 +106,10 @@ def gelu(input: Array, approximate: str = "none") -> Array:
 
 def extreme(form: type, *values: sp.Expr) -> sp.Expr:
     """`Max` or `Min`. SymPy's attempt to order large terms takes very long."""
-    return form(*dict.fromkeys(values), evaluate=all(value.is_Number for value in values))
+    distinct = dict.fromkeys(values)
+    if len(distinct) == 1:
+        return values[0]
+    return form(*values) if all(x.is_Number for x in values) else extremum(form, *distinct)
 
 
 @stands_for("maximum")

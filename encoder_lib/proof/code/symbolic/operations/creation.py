@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-
 import torch
 
 from encoder_lib.proof.code.symbolic.arrays import Array, lift, unreadable

@@ -33,7 +33,7 @@ from encoder_lib.proof.code.symbolic.table import stands_for
 from encoder_lib.proof.core.forms import AtLeast, Largest, Same
 from encoder_lib.proof.core.trees import nodes, rewrite
 from encoder_lib.proof.tensors.axes import Place, flat, length
-from encoder_lib.proof.tensors.terms import substitute
+from encoder_lib.proof.tensors.terms import finished, substitute
 
 
 def _dims(input: Array, dim: Any) -> list[int]:
@@ -170,11 +170,14 @@ def _has_a_one(count: sp.Expr) -> bool:
         return True
     # Code that shows a whole row when it finds none of it visible.
     for test in nodes(bit):
-        if isinstance(test, Same) and test.args[1] == 0 and isinstance(found := test.args[0], sp.Sum):
-            if [limit[1:] for limit in found.limits] == [(1, size)] and not test.has(index):
-                seen = substitute(found.function, {found.limits[0][0]: index})
-                if bit.xreplace({test: ONE}) == 1 and bit.xreplace({test: ZERO}) == seen:
-                    return True
+        if (
+            isinstance(test, Same)
+            and test.args[1] == 0
+            and isinstance(found := test.args[0], sp.Sum)
+        ) and [limit[1:] for limit in found.limits] == [(1, size)] and not test.has(index):
+            seen = substitute(found.function, {found.limits[0][0]: index})
+            if bit.xreplace({test: ONE}) == 1 and finished(bit.xreplace({test: ZERO})) == seen:
+                return True
     return False
 
 
