@@ -129,10 +129,11 @@ def _false(sentence: str | None, twin: Refutation) -> str:
     words = inline_html(sentence or text("notebook.false.unnamed"))
     opening = paragraph([f"<b>{text('notebook.false.label')}</b>", words])
     shown = twin.latex() if display.is_short(twin.statement) else twin.summary_latex()
-    key = "notebook.false.entry" if twin.entry else "notebook.false.point"
+    of_entry = twin.entry or display.entry_indices(twin.at)
+    key = "notebook.false.entry" if of_entry else "notebook.false.point"
     return f'<p class="claim-false">{opening}</p>{_block(key, [shown])}'
 
 
 def _block(key: str, formulas: Sequence[str]) -> str:
-    line = " &emsp;".join(map(formula, formulas))
+    line = " &emsp;".join(formula(rf"\displaystyle {latex}") for latex in formulas)
     return f"<p>{text(key)}</p>" + (f'<div class="scroll">{line}</div>' if line else "")

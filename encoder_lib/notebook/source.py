@@ -5,10 +5,14 @@ import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import sympy as sp
+
 from encoder_lib.messages import text
 from encoder_lib.notebook import output
 from encoder_lib.proof import display
-from encoder_lib.proof.tensors import SymbolTensor, align
+from encoder_lib.proof.core.forms import Entries, Traced
+from encoder_lib.proof.tensors import SymbolTensor
+from encoder_lib.proof.tensors.axes import limits_of
 
 Formula = SymbolTensor | Mapping[str, SymbolTensor]
 
@@ -30,12 +34,17 @@ def show_formula(formula: Formula) -> None:
     output.publish("text/html", *_card(formula, listed=False))
 
 
+def _entries(tensor: SymbolTensor) -> Traced:
+    entries = Entries(tensor.body, *limits_of(*tensor.places))
+    return Traced(entries, sp.Tuple(), sp.Tuple(*tensor.needs))
+
+
 def _card(formula: Formula, listed: bool) -> tuple[str, str]:
     """The formula under its caption, as HTML and as plain text."""
     tensors = formula if isinstance(formula, Mapping) else {"y": formula}
     if not tensors or not all(isinstance(tensor, SymbolTensor) for tensor in tensors.values()):
         raise TypeError("a formula must be a tensor of symbols, or a dict of them by name")
-    parts = {name: align(tensor)[0] for name, tensor in tensors.items()}
+    parts = {name: _entries(tensor) for name, tensor in tensors.items()}
     name, result = parts.popitem()
     formulas = display.tensor_formulas(result, name, parts, [*map(len, tensors[name].grain)])
     first, *rest = (

@@ -156,7 +156,7 @@ def test_attention_is_shown_with_the_callers_names():
 
 def test_heads_get_the_customary_names_unasked():
     formulas = read_back(tensor(heads, n, h * d))
-    assert sorted(formula[0] for formula in formulas) == sorted("yzpsqkv")
+    assert "".join(formula[0] for formula in formulas) == "yzpsqkv"
     assert r"q_{a i c} = \sum_{m=1}^{h d} x_{i m} \, W^{Q}_{m,\,(a - 1) d + c}" in formulas
 
 
@@ -240,6 +240,13 @@ def test_an_axis_of_pairs_has_a_line_for_each_half():
     assert r"y_{i,\,2 j - 1} = \sin" in latex and r"y_{i,\,2 j} = \cos" in latex
 
 
+def test_constants_and_exponents_are_written_as_the_papers_write_them():
+    cubic = tensor(lambda i: sp.Rational("0.044715") * x[i] ** 3, n)
+    assert display.tensor_latex(cubic) == r"y_{i} = 0.044715 \, x_{i}^{3}"
+    angle = tensor(lambda i, j: (i - 1) * 10000 ** ((1 - j) / d), n, d)
+    assert display.tensor_latex(angle) == r"y_{i j} = \frac{i - 1}{10000^{\left(j - 1\right)/d}}"
+
+
 def test_what_the_code_needs_is_shown():
     traced = Traced(tensor(lambda i: x[i], n), sp.Tuple(), sp.Tuple(sp.Ge(n, 2)))
     assert r"n \geq 2" in display.tensor_latex(traced)
@@ -252,7 +259,15 @@ def test_the_sides_of_a_statement_share_their_indices_and_parts():
     assert r"\cdots" not in "".join(lines)
 
 
+def test_the_authors_letters_stay_unless_they_clash():
+    j = sp.Symbol("j", integer=True)
+    first, second = sp.Sum(x[j], (j, 1, n)), sp.Sum(v[j], (j, 1, n))
+    assert display.tex(first + second).count("j=1") == 2
+    assert display.tex(x[j] * second) == r"x_{j} \, \sum_{i=1}^{n} v_{i}"
+
+
 def test_the_forms_of_conditions():
+    assert display.tex(x[1] * (1 - Same(n, d))) == r"\left[n \neq d\right] \, x_{1}"
     j = sp.Symbol("j", integer=True)
     assert display.tex(ForAll(x[j] > 0, (j, 2, n))) == r"x_{j} > 0 \;\; \forall\, 2 \leq j \leq n"
     assert display.tex(-Largest(-x[j], (j, 1, n))) == r"\min_{1 \leq j \leq n} x_{j}"
@@ -264,3 +279,10 @@ def test_a_point_gives_the_sizes_and_then_each_array_as_a_matrix():
     at = {x[i, j]: sp.Integer(2 * i + j) for i in (1, 2) for j in (1, 2)} | {n: sp.Integer(2)}
     shown = " ".join(display.counterexample(at, (sp.S.One, sp.S.Zero), (0, 1)))
     assert shown.startswith(r"n = 2,\;\; x = ") and r"3 & 4 \\ 5 & 6" in shown
+
+
+def test_a_tensors_indices_are_shown_as_the_entry():
+    row, column = sp.Dummy("l", integer=True), sp.Dummy("j", integer=True)
+    at = {column: sp.Integer(3), row: sp.Integer(2)}
+    (shown,) = display.counterexample(at, (sp.S.One, sp.S.Zero), None)
+    assert shown == r"[\,\cdot\,]_{2,3}\colon\; 1 \neq 0"

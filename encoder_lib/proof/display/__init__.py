@@ -2,7 +2,7 @@
 
 from encoder_lib.proof.core.errors import plain
 from encoder_lib.proof.display.layout import stack
-from encoder_lib.proof.display.points import counterexample
+from encoder_lib.proof.display.points import counterexample, entry_indices
 from encoder_lib.proof.display.statements import (
     condition,
     conditions,
@@ -18,6 +18,7 @@ __all__ = [
     "condition",
     "conditions",
     "counterexample",
+    "entry_indices",
     "is_short",
     "plain",
     "relation",

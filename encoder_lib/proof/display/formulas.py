@@ -11,7 +11,8 @@ from encoder_lib.proof.display.layout import LINE, width, wrap
 from encoder_lib.proof.display.letters import Letters
 from encoder_lib.proof.display.matching import Line
 from encoder_lib.proof.display.parts import Sheet
-from encoder_lib.proof.display.printer import Printer, array_name
+from encoder_lib.proof.display.printer import Printer
+from encoder_lib.proof.display.spelling import array_name
 from encoder_lib.proof.display.terms import BINDERS, Index, Scope, evaluated, free, walk, weight
 
 MAX_CASES = 4
@@ -128,8 +129,8 @@ def _cases(places: tuple, body: sp.Basic, scope: Scope) -> list[tuple[tuple, sp.
         if chooses and length is not None and length.is_Integer and length <= MAX_CASES:
             whole = sp.Tuple(sp.Tuple(*places), body)
             cases = (evaluated(whole, index, sp.Integer(k + 1)) for k in range(length))
-            return [(tuple(at), scope.fresh(term, {})) for at, term in cases]
-    return [(places, body)]
+            return [case for at, term in cases for case in _cases(tuple(at), term, scope)]
+    return [(places, scope.fresh(body, {}))]
 
 
 def broken(printer: Printer, value: sp.Basic, room: float = LINE - 1.3) -> list[str]:

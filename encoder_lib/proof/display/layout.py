@@ -24,27 +24,28 @@ def width(latex: str) -> float:
     return _group(iter(TOKEN.findall(latex)))
 
 
-def _group(tokens: Iterator[str]) -> float:
+def _group(tokens: Iterator[str], cramped: bool = False) -> float:
     widest = total = 0.0
     previous = ""
     for token in tokens:
         if token == "}" or token.startswith(r"\end"):
             break
-        if token in "_^":  # a sum's limits stand under and over it
+        if token in "_^":  # a sum's limits stand under and over it, but beside it in a fraction
             script = 0.7 * _item(next(tokens), tokens)
-            total += max(0.0, script - 2.2) if previous in (r"\sum", r"\prod") else script
+            hidden = (0.3 if cramped else 2.2) if previous in (r"\sum", r"\prod") else 0.0
+            total += max(0.0, script - hidden)
         elif token == "\\\\":
             widest, total = max(widest, total), 0.0
         else:
-            total, previous = total + _item(token, tokens), token
+            total, previous = total + _item(token, tokens, cramped), token
     return max(widest, total)
 
 
-def _item(token: str, tokens: Iterator[str]) -> float:
+def _item(token: str, tokens: Iterator[str], cramped: bool = True) -> float:
     if token == r"\frac":
         return 0.3 + max(_item(next(tokens), tokens), _item(next(tokens), tokens))
     if token == "{" or token.startswith(r"\begin"):
-        return _group(tokens)
+        return _group(tokens, cramped)
     return WIDTHS.get(token, 0.55)
 
 

@@ -9,7 +9,8 @@ import sympy as sp
 from encoder_lib.proof.core.trees import nodes
 from encoder_lib.proof.display.matching import Line
 from encoder_lib.proof.display.parts import mean, softmax
-from encoder_lib.proof.display.printer import Printer, stem
+from encoder_lib.proof.display.printer import Printer
+from encoder_lib.proof.display.spelling import stem
 from encoder_lib.proof.display.terms import BINDERS, Index, Scope, Use, free, walk
 
 GREEK = (r"\alpha", r"\beta", r"\kappa", r"\lambda", r"\nu", r"\rho", r"\tau")
@@ -27,7 +28,7 @@ class Letters:
         self.taken = {stem(name) for name in given.values()}
         self.taken |= {stem(sp.latex(x)) for x in symbols if x.is_Symbol and not x.is_Dummy}
         self.taken |= {x.name for x in everything if isinstance(x, sp.core.function.AppliedUndef)}
-        self.kept = set(scope.name.values())
+        self.kept = {sp.latex(sp.Symbol(name)) for name in scope.name.values() if name}
         # In (a − 1) d + c, a counts groups such as heads, and c the places within one.
         self.groups, self.widths = set(), set()
         subscripts = [x for node in everything if node.is_Indexed for x in node.indices]
@@ -38,6 +39,9 @@ class Letters:
                     self.groups.add(scope.length[indices[0]])
                 elif place.is_Add and isinstance(term, Index) and len(free(place)) > 2:
                     self.widths.add(scope.length[term])
+        plain = [scope.length[x] for x in lines[0].indices if x in scope.length]
+        plain = [length for length in plain if length not in self.groups | self.widths]
+        self.batches = set(plain[:-2]) - set(plain[-2:])
         exponents = {x.args[0] for x in everything if isinstance(x, sp.exp)}
         self.scores = {x.args[0] for x in exponents if isinstance(x, Use)}
         for line in reversed(lines):
@@ -70,15 +74,20 @@ class Letters:
         length = self.scope.length
         own = [x for x in free(sp.Tuple(*line.indices)) if x in length]
         plain = [x for x in own if length[x] not in self.groups | self.widths]
-        rows = plain[-2:]
-        summed = [node.args[1][0] for node in walk(line.body) if isinstance(node, BINDERS)]
+        rows = [x for x in plain if length[x] not in self.batches][-2:]
+        summed = {node.args[1][0]: node for node in walk(line.body) if isinstance(node, BINDERS)}
         loose = [x for x in free(line.body) if x.is_Dummy]
         for index in chain(own, summed, loose):
             if index in names:
                 continue
-            if name := self.scope.name.get(index):
-                wishes = [sp.latex(sp.Symbol(name))]
-            elif length.get(index) in self.groups:
+            used = self.taken | self.kept | set(names.values())
+            if name := self.scope.name.get(index):  # the author's letter, wherever it is clear
+                rivals = free(summed[index]) if index in summed else names
+                letter = sp.latex(sp.Symbol(name))
+                if letter not in self.taken | {names.get(x) for x in rivals}:
+                    names[index] = letter
+                    continue
+            if length.get(index) in self.groups:
                 wishes = list("abg")
             elif length.get(index) in self.widths:
                 wishes = list("cr")
@@ -86,7 +95,7 @@ class Letters:
                 wishes = list("ij" if index in rows else "bt")
             else:
                 wishes = list("ijlk" if not rows or length.get(index) == length[rows[0]] else "m")
-            names[index] = _first([*wishes, *SPARE], self.taken | set(names.values()), "i_{{{}}}")
+            names[index] = _first([*wishes, *SPARE], used, "i_{{{}}}")
         # x W reads in the order of the rows and columns, whichever head it belongs to.
         names = dict(sorted(names.items(), key=lambda item: length.get(item[0]) in self.groups))
         return Printer(self.labels | names, self.groups)

@@ -41,8 +41,9 @@ class Sheet:
         done: list[Line] = []
 
         def visit(line: Line) -> None:
-            used = [node.args[0] for node in walk(line.body) if isinstance(node, Use)]
-            for label in reversed(used):
+            uses = [node for node in walk(line.body) if isinstance(node, Use)]
+            uses.sort(key=lambda use: [self.scope.order(x)[1] for x in free(use)])  # q before k
+            for label in (use.args[0] for use in reversed(uses)):
                 if label in by_label:
                     part = by_label.pop(label)
                     visit(part)
@@ -84,7 +85,15 @@ class Sheet:
                 part.label, part.indices = renaming.label, renaming.indices
 
     def _terms(self) -> list[sp.Basic]:
-        return [term for line in self.lines() for term in walk(line.body) if term is not line.body]
+        """Every term but those that are a whole line, or all that stands under its sums."""
+        found = []
+        for line in self.lines():
+            top = line.body
+            while isinstance(top, BINDERS):
+                top = top.args[0]
+            found += [term for inner in terms_of(top) for term in walk(inner)]
+            found += [top] * bool(top is not line.body and top.is_Mul and softmax(top))
+        return found
 
     def _idiom(self) -> sp.Basic | None:
         found = (mean(term) or softmax(term) for term in self._terms() if term.is_Mul)

@@ -9,7 +9,7 @@ import sympy as sp
 from encoder_lib.proof.core.forms import Permutation
 from encoder_lib.proof.core.trees import size
 from encoder_lib.proof.display.layout import COMMA, wrap
-from encoder_lib.proof.display.printer import array_name
+from encoder_lib.proof.display.spelling import array_name
 from encoder_lib.proof.display.statements import tex
 from encoder_lib.proof.matrices import Entry
 from encoder_lib.proof.opinion.intervals import enclose
@@ -18,7 +18,14 @@ Cells = dict[tuple[int, ...], str]
 
 
 def counterexample(at: Mapping, values: Sequence[sp.Expr], entry: tuple | None) -> list[str]:
-    """The point, then the two values that differ there. `entry` is counted from 0."""
+    """The point, then the two values that differ there. `entry` is counted from 0.
+
+    The indices of a tensor's entry are in `at`. They have no letters of their own, so they are
+    shown as the entry.
+    """
+    if indices := entry_indices(at):
+        entry = tuple(at[x] - 1 for x in indices)
+        at = {x: value for x, value in at.items() if x not in indices}
     for digits in (4, 8, 16, 32, 64, 100):
         left, right = (_decimal(value, digits) for value in values)
         if left != right:
@@ -27,6 +34,11 @@ def counterexample(at: Mapping, values: Sequence[sp.Expr], entry: tuple | None) 
     place = rf"[\,\cdot\,]_{{{where}}}\colon\; " if entry else ""
     outcome = r"\Rightarrow\; " * bool(at) + rf"{place}{left} \neq {right}"
     return wrap([*wrap(_point(at), COMMA), outcome], r" \;\; ")
+
+
+def entry_indices(at: Mapping) -> list[sp.Dummy]:
+    """The indices in a point that say which entry of a tensor differs, outermost first."""
+    return sorted((x for x in at if x.is_Dummy and x.is_integer), key=lambda x: x.dummy_index)
 
 
 def _point(at: Mapping) -> Iterator[str]:
@@ -65,7 +77,8 @@ def _matrix(cells: Cells) -> str:
     body = r" \\ ".join(
         " & ".join(cells.get((i + 1, j + 1), r"\cdot") for j in range(columns)) for i in range(rows)
     )
-    return rf"\left[\begin{{smallmatrix}}{body}\end{{smallmatrix}}\right]"
+    kind = "matrix" if rows == 1 and columns <= 6 else "smallmatrix"
+    return rf"\left[\begin{{{kind}}}{body}\end{{{kind}}}\right]"
 
 
 def _decimal(value: sp.Expr, digits: int) -> str:

@@ -7,44 +7,28 @@ from typing import Any
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
 
-from encoder_lib.proof.core.forms import Entries, ForAll, Largest, Mask, Permutation, Traced
-from encoder_lib.proof.display.terms import BINDERS, Use, free, has_binder, is_place, walk, weight
+from encoder_lib.proof.core.forms import (
+    Entries,
+    ForAll,
+    Largest,
+    Mask,
+    Permutation,
+    Same,
+    Traced,
+)
+from encoder_lib.proof.display.spelling import (
+    array_name,
+    bracket,
+    complement,
+    decimal,
+    has_entries,
+    negated,
+    open_ended,
+    opposite_exponent,
+)
+from encoder_lib.proof.display.terms import BINDERS, Use, free, has_binder, is_place, weight
 
 LETTER = r"\\[a-zA-Z]+|[a-zA-Z0-9]"
-
-
-def stem(name: str) -> str:
-    """The letter of a name, without its subscript, superscript or primes."""
-    return re.split(r"[_^']", name)[0].strip("{}")
-
-
-def array_name(name: str) -> str:
-    """LaTeX for a name that is to take indices: its own subscript moves up, as in W^Q and b^(1)."""
-    latex = sp.latex(sp.Symbol(name))
-    if found := re.fullmatch(r"(\\?[a-zA-Z]+)_\{(\w+)\}", latex):
-        letter, mark = found.groups()
-        return f"{array_name(letter)}^{{{mark if mark.isupper() else f'({mark})'}}}"
-    if re.fullmatch(r"[a-zA-Z]{2,}", latex):
-        return rf"\mathrm{{{latex}}}"
-    return f"{{{latex}}}" if "_" in latex else latex
-
-
-def _bracket(latex: str) -> str:
-    tall = r"\sum" in latex or r"\prod" in latex  # \left would reach round the limits too
-    return rf"\biggl({latex}\biggr)" if tall else rf"\left({latex}\right)"
-
-
-def _has_entries(node: sp.Basic) -> bool:
-    return any(isinstance(part, (sp.Indexed, Use, *BINDERS)) for part in walk(node))
-
-
-def negated(term: sp.Basic) -> sp.Basic | None:
-    """t, if `term` is written −t."""
-    if term.is_Number:
-        return -term if term.is_extended_negative else None
-    if type(term) is sp.Mul and term.args[0].is_Number and term.args[0].is_extended_negative:
-        return sp.Mul._from_args((*[-term.args[0]] * (term.args[0] != -1), *term.args[1:]))
-    return None
 
 
 class Printer(LatexPrinter):
@@ -73,7 +57,7 @@ class Printer(LatexPrinter):
     def _print_Rational(self, number: sp.Rational) -> str:
         if number.p == 1 and 10**4 <= number.q < 10**99 and str(number.q).rstrip("0") == "1":
             return f"10^{{-{len(str(number.q)) - 1}}}"
-        return super()._print_Rational(number)
+        return decimal(number) or super()._print_Rational(number)
 
     def entry(self, name: str, indices: Sequence[sp.Basic]) -> str:
         outer, self.subscript = self.subscript, True
@@ -108,24 +92,25 @@ class Printer(LatexPrinter):
         if isinstance(node, ForAll):
             return r" \;\; ".join([inner, *heads])
         wrap = heads and (body.is_Add or inner.startswith("-"))
-        return " ".join([*heads, _bracket(inner) if wrap else inner])
+        return " ".join([*heads, bracket(inner) if wrap else inner])
 
     def _print_exp(self, power: sp.exp, exp: str | None = None) -> str:
         inner = self._print(power.args[0])
         small = weight(power.args[0]) <= 4 and not has_binder(power.args[0])
-        if small and not (r"\frac" in inner and _has_entries(power)):
+        if small and not (r"\frac" in inner and has_entries(power)):
             whole = f"e^{{{inner}}}"
         else:
-            whole = rf"\exp{_bracket(inner)}"
-        return f"{_bracket(whole)}^{{{exp}}}" if exp else whole
+            whole = rf"\exp{bracket(inner)}"
+        return f"{bracket(whole)}^{{{exp}}}" if exp else whole
 
     def _print_Pow(self, power: sp.Pow) -> str:
         base, exponent = power.args
         if base.is_Integer and base > 1 and exponent.is_Mul and self._ours(exponent):
             above, below = sp.fraction(exponent)
-            if below.is_Symbol:  # a fraction in an exponent is too small to read
-                return f"{base}^{{{self._row([above], closed=True)}/{self._print(below)}}}"
-        if not (_has_entries(base) and exponent.is_Rational):
+            if below != 1:  # a fraction in an exponent is too small to read
+                divisor = self._print(below) if below.is_Atom else bracket(self._print(below))
+                return f"{base}^{{{self._row([above], closed=True)}/{divisor}}}"
+        if not (has_entries(base) and exponent.is_Rational):
             if not isinstance(base, (sp.Indexed, Use, *BINDERS)):
                 return super()._print_Pow(power)
         elif exponent < 0:
@@ -135,7 +120,7 @@ class Printer(LatexPrinter):
         inner = self._print(base)
         bare = isinstance(base, sp.Indexed | Use) and not re.search(r"[\^']", inner)
         shown = exponent if exponent.is_Rational else self._print(exponent)
-        return f"{inner if bare else _bracket(inner)}^{{{shown}}}"
+        return f"{inner if bare else bracket(inner)}^{{{shown}}}"
 
     def _print_Piecewise(self, cases: sp.Piecewise, exp: str | None = None) -> str:
         rows, earlier = [], []
@@ -157,16 +142,14 @@ class Printer(LatexPrinter):
             ordered = sorted(total.args, key=lambda t: (t.is_Number, -weight(t), self._key(t)))
             ordered.sort(key=lambda term: negated(term) is not None)
         else:  # x + Σ … + b − μ
-            ordered = sorted(
-                total.args,
-                key=lambda t: (negated(t) is not None, -len(self._key(t)), weight(t), t.is_Number),
-            )
+            ordered = sorted(total.args, key=lambda t: (-len(self._key(t)), weight(t)))
+            ordered.sort(key=lambda t: (negated(t) is not None, not has_entries(t), t.is_Number))
         signed = []
         for term in ordered:
             opposite = None if self._smallest(term) else negated(term)
             shown = term if opposite is None else opposite
             latex = self._print(shown)
-            latex = _bracket(latex) if shown.is_Add or latex.startswith("-") else latex
+            latex = bracket(latex) if shown.is_Add or latex.startswith("-") else latex
             signed.append(f"{'+' if opposite is None else '-'} {latex}")
         return [signed[0].removeprefix("+ "), *signed[1:]]
 
@@ -175,7 +158,7 @@ class Printer(LatexPrinter):
             return False
         return (
             self.subscript
-            or _has_entries(node)
+            or has_entries(node)
             or any(x in self.names or x in self.counts for x in free(node))
         )
 
@@ -183,6 +166,10 @@ class Printer(LatexPrinter):
         return sorted(self.rank[x] for x in free(node) if x in self.rank)
 
     def _print_Add(self, total: sp.Add, order: Any = None) -> str:
+        if test := complement(total):
+            left, right = map(self._print, test.args)
+            sign = r"\neq" if isinstance(test, Same) else "<"
+            return rf"\left[{left} {sign} {right}\right]"
         return " ".join(self.terms(total)) if self._ours(total) else super()._print_Add(total)
 
     def _smallest(self, node: sp.Basic) -> str | None:
@@ -199,21 +186,21 @@ class Printer(LatexPrinter):
             return self._smallest(product) or f"- {self._row([opposite], closed=opposite.is_Add)}"
         above, below = [], []
         for factor in product.args:
-            if factor.is_Rational:
+            if factor.is_Rational and not decimal(factor):
                 above += [sp.Integer(factor.p)] * (factor.p != 1)
                 below += [sp.Pow(factor.q, -1, evaluate=False)] * (factor.q != 1)
-            elif factor.is_Pow and negated(factor.exp) is not None:
+            elif factor.is_Pow and opposite_exponent(factor.exp) is not None:
                 below.append(factor)
             else:
                 above.append(factor)
         if not below:
             return self._row(above)
-        if not any(map(_has_entries, below)):  # (1/d) Σ
-            after = [f for f in above if _has_entries(f)] if any(map(has_binder, above)) else []
+        if not any(map(has_entries, below)):  # (1/d) Σ
+            after = [f for f in above if has_entries(f)] if any(map(has_binder, above)) else []
         else:  # a softmax is one fraction, and the value that it weighs comes after
             after = [f for f in above if isinstance(f, (sp.Indexed, Use, *BINDERS))]
             after = [f for f in after if not (f.is_Indexed and isinstance(f.base, Mask))]
-            after *= any(_has_entries(f) for f in above if f not in after)
+            after *= any(has_entries(f) for f in above if f not in after)
         before = [f for f in after if f.is_Indexed and len(f.indices) == 1]
         before *= not any(map(has_binder, after))
         fraction = self._fraction([f for f in above if f not in after], below)
@@ -223,7 +210,7 @@ class Printer(LatexPrinter):
 
     def _fraction(self, above: Sequence[sp.Basic], inverses: Sequence[sp.Pow]) -> str:
         below = [
-            p.base if p.exp == -1 else sp.Pow(p.base, negated(p.exp), evaluate=False)
+            p.base if p.exp == -1 else sp.Pow(p.base, opposite_exponent(p.exp), evaluate=False)
             for p in inverses
         ]
         return rf"\frac{{{self._row(above) or 1}}}{{{self._row(below)}}}"
@@ -235,7 +222,7 @@ class Printer(LatexPrinter):
             counts = is_place(factor) and factor.is_Add and len(factors) == 2  # (a − 1) d
             gate = factor.is_Indexed and len(factor.indices) == 1
             counts = counts or factor in self.counts
-            kind = 0 if counts else 1 if not _has_entries(factor) else 2 if gate else 3
+            kind = 0 if counts else 1 if not has_entries(factor) else 2 if gate else 3
             last = isinstance(factor, BINDERS)
             return not factor.is_Number, last, kind, isinstance(factor, sp.exp), self._key(factor)
 
@@ -243,16 +230,10 @@ class Printer(LatexPrinter):
         for number, factor in enumerate(sorted(factors, key=place), start=1):
             latex = self._print(factor)
             company = len(factors) > 1 or closed is not False
-            runs_on = (number < len(factors) or closed) and _open_ended(factor)
-            if runs_on or (company and (factor.is_Add or latex.startswith("-"))):
-                latex = _bracket(latex)
-            glue = r" \cdot " if latex[0].isdigit() else r" \, " if _has_entries(factor) else " "
+            runs_on = (number < len(factors) or closed) and open_ended(factor)
+            loose = (factor.is_Add and not complement(factor)) or latex.startswith("-")
+            if runs_on or (company and loose):
+                latex = bracket(latex)
+            glue = r" \cdot " if latex[0].isdigit() else r" \, " if has_entries(factor) else " "
             row += glue + latex if row else latex
         return row
-
-
-def _open_ended(factor: sp.Basic) -> bool:
-    """Whether a factor written after it would seem to belong to it."""
-    if factor.is_Mul:
-        return any(map(_open_ended, factor.args))
-    return isinstance(factor, (sp.Piecewise, sp.Mod, sp.Derivative, *BINDERS))

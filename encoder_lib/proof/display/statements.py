@@ -69,6 +69,8 @@ def relation(sides: Sequence[sp.Basic], sign: str = "=") -> list[str]:
     sides = [untraced(side) for side in sides]
     if is_index_formula(*sides):
         layout = of_sides(sides, shorten=max(map(size, sides)) > LEAVES // 2)
+        if not layout.sheet.parts and max(width(x) for side in layout.sides() for x in side) > LINE:
+            layout = of_sides(sides)
         (lines, *others), parts = layout.sides(), layout.definitions()
     else:
         (lines, *others), parts = map(_side, sides), []

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from encoder_lib.proof.core.forms import Binder, Entries, Permutation, Traced
+from encoder_lib.proof.core.forms import Binder, Entries, Expectation, Permutation, Traced
 from encoder_lib.proof.core.trees import nodes, remember
 
 BINDERS = (sp.Sum, sp.Product, Binder)
@@ -120,7 +120,7 @@ def walk(node: sp.Basic) -> Iterator[sp.Basic]:
 def terms_of(node: sp.Basic) -> tuple[sp.Basic, ...]:
     if isinstance(node, sp.Indexed | Use):
         return ()
-    return node.args[:1] if isinstance(node, BINDERS) else inside(node)
+    return node.args[:1] if isinstance(node, (Expectation, *BINDERS)) else inside(node)
 
 
 @remember
