@@ -203,7 +203,9 @@ class Aim:
         self.point.random.shuffle(roots)
         if equation:
             return roots
-        edges = [_fraction(sp.N(root, 30)) for root in roots if sp.sympify(root).is_real]
+        edges: list[Number] = [
+            _fraction(sp.N(root, 30)) for root in roots if sp.sympify(root).is_real
+        ]
         steps = (1, -1, 0, HALF, -HALF, Fraction(1, 1024), Fraction(-1, 1024))
         edges = [r for r in roots if type(r) in RATIONAL] or edges
         beside = [r + step for r in edges for step in steps]

@@ -79,12 +79,7 @@ def _example(length: sp.Expr, conditions: Sequence[sp.Basic], least: int) -> int
     styles = [Style(values, (1,), pattern, s) for s in starts for values, pattern in looks]
     for point in search.points(styles, 3):
         with suppress(ArithmeticError):
-            outer = search.evaluator(point)
-            return (
-                int(outer.do.near(value).value)
-                if type(value := outer(length)) is not int
-                else value
-            )
+            return search.evaluator(point).whole(search.program.step(length), {})
     return None
 
 

@@ -233,7 +233,7 @@ class Evaluator:
         values = [self.value(part, env) for part in step.parts]
         match step.kind:
             case "explicit":
-                return grids.make(*node.shape, lambda i, j: values[i * node.cols + j])
+                return grids.make(node.rows, node.cols, lambda i, j: values[i * node.cols + j])
             case "matrix_add":
                 return grids.add(*values)
             case "matrix_mul":

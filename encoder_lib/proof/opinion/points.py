@@ -175,7 +175,8 @@ class Point:
 
     def exported(self, keys: Iterable[Key]) -> dict:
         """The values of `keys` as SymPy objects, with whole matrices and functions."""
-        at, parts = dict(self.whole), {}  # type: ignore[var-annotated]
+        at = dict(self.whole)
+        parts: dict[Any, dict] = {}
         for key in {*keys, *self.kept}:
             owner, value = owner_of(key), sp.sympify(self.values[key])
             if key is owner or isinstance(owner, sp.IndexedBase):

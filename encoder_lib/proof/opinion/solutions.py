@@ -17,7 +17,7 @@ from encoder_lib.proof.opinion.search import STYLES, Search, symbols_of
 from encoder_lib.proof.opinion.verdicts import described
 
 INSTANCES = (0, 1, 2, -1, Fraction(7, 10), Fraction(-13, 7), 5, -1000, 1000)
-GRID = (-1000, -30, *(Fraction(k, 2) + Fraction(1, 97) for k in range(-14, 15)), 30, 1000)
+GRID: tuple = (-1000, -30, *(Fraction(k, 2) + Fraction(1, 97) for k in range(-14, 15)), 30, 1000)
 HALVINGS = 60
 
 
@@ -73,7 +73,7 @@ class _System:
         for instance in self.instances:
             outer = self._outer({**values, **instance})
             try:
-                if not all(self.search.decide(lambda e, c=c: e(c), outer) for c in self.domain):
+                if not self.search.decide(lambda e: all(map(e, self.domain)), outer):
                     if self.t is None:
                         return False
                     continue

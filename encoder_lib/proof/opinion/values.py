@@ -25,7 +25,8 @@ def evaluate(expr: Any, values: Mapping) -> Any:
     `values` maps symbols to numbers, and arrays to dicts from index tuples to numbers. It may also
     hold what `counterexample` returns: single entries, matrices, and a `Lambda` for a function.
     """
-    expr, at = sp.sympify(expr), {}
+    expr = sp.sympify(expr)
+    at: dict = {}
     for key, value in values.items():
         if isinstance(key, sp.IndexedBase):
             at |= {(key, tuple(place)): _exact(entry) for place, entry in value.items()}
