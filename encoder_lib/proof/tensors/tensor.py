@@ -112,12 +112,12 @@ class SymbolTensor:
                 raise IndexError(f"An index is {digit}; it must be from 1 to {size}")
             if self.name and len(place) == 1:  # an unknown array carries its own shape
                 continue
+            lone = isinstance(digit, sp.Symbol) and digit not in self._parameters
             if isinstance(digit, sp.Indexed) and isinstance(digit.base, Permutation):
                 if evident(size - digit.base.shape[0]):
                     continue
-            elif digit.is_Symbol and digit.is_positive and size != 1 and not every_bound.get():
-                if digit not in self._parameters:
-                    continue
+            elif lone and digit.is_positive and size != 1 and not every_bound.get():
+                continue
             if not evident(digit - 1):
                 needs.append(sp.Ge(digit, 1, evaluate=False))
             if not evident(size - digit):

@@ -48,7 +48,7 @@ class Value(NamedTuple):
 
 
 class Array:
-    """`entry` gets a place on each axis, in that axis's own factors. A caller may use finer ones."""
+    """`entry` gets a place on each axis, in the axis's own factors. A caller may use finer ones."""
 
     def __init__(
         self,

@@ -34,7 +34,8 @@ def _filled(sizes: Any, value: Any, dtype: torch.dtype) -> Array:
         return unreadable([(size,) if size == 0 else axis_of(size) for size in sizes], dtype, UNSET)
     if lift(value).ndim:
         raise ValueError("the value must be a single number")
-    return Array(map(axis_of, sizes), lambda *_, one=cast(value, dtype): one(), dtype)
+    one = cast(value, dtype)
+    return Array(map(axis_of, sizes), lambda *_: one(), dtype)
 
 
 def _register(name: str, value: int | None) -> None:
@@ -108,10 +109,7 @@ def eye(n: int, m: int | None = None, **options: Any) -> Array:
 
 @stands_for("torch.tensor")
 def tensor(data: Any, **options: Any) -> Array:
-    if isinstance(data, tuple | list):
-        made = stack([tensor(item) for item in data])
-    else:
-        made = lift(data)
+    made = stack(list(map(tensor, data))) if isinstance(data, tuple | list) else lift(data)
     return cast(Array(made.axes, made, made.dtype), _dtype(made.dtype, **options))
 
 

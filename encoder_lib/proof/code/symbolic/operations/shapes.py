@@ -37,7 +37,7 @@ def regroup(input: Array, start: int, stop: int, sizes: Sequence[sp.Expr]) -> Ar
     pieces = refine(factors, tuple(factor for size in sizes for factor in axis_of(size)))
     if pieces is None:
         refuse(
-            f"A reshape from the factors {factors} to {tuple(sizes)} cuts across them, and so mixes "
+            f"A reshape from the factors {factors} to {tuple(sizes)} cuts across them, and mixes "
             "entries of different rows. Is a transpose missing? Heads are split by a reshape to "
             "(tokens, heads, d_k) and then a transpose, and merged in the opposite order"
         )

@@ -114,10 +114,9 @@ def _paste(base: Array, dim: int, span: tuple[sp.Expr, sp.Expr, sp.Expr], value:
         pasted = _paste(rows, dim + 1, (start, ONE, ONE), unsqueeze(value, dim + 1))
         return flatten(pasted, dim, dim + 1)
     first, every = quotient(start, count), quotient(size, count)
-    if first is not None and every is not None and every.is_Integer and every <= MAX_CASES:
-        if first.is_Integer:
-            pieces = [cut(base, dim, k * count, count) for k in range(every)]
-            return flatten(stack(put(pieces, int(first), value), dim), dim, dim + 1)
+    if isinstance(first, sp.Integer) and isinstance(every, sp.Integer) and every <= MAX_CASES:
+        pieces = [cut(base, dim, k * count, count) for k in range(every)]
+        return flatten(stack(put(pieces, int(first), value), dim), dim, dim + 1)
     if len(value.axes[dim]) > 1:
         raise ValueError("the value is merged from factors that the slice does not have")
     pairs = zip(put(base.axes, dim, ()), put(value.axes, dim, ()), strict=True)
