@@ -32,7 +32,8 @@ def claims_of(chapter: str, cells: Sequence[str]) -> Iterator[Claim]:
     needs: list[set[int]] = []
     for place, statement in enumerate(statements):
         code = compile(ast.Module([statement], []), chapter, "exec")
-        read = _with_late(_names(code, "LOAD_NAME", "LOAD_GLOBAL"), late)
+        runs_now = not isinstance(statement, ast.FunctionDef)
+        read = _with_late(_names(code, "LOAD_NAME", "LOAD_GLOBAL", nested=runs_now), late)
         needs.append({place}.union(*(needs[i] for name in read for i in makers.get(name, ()))))
         surely = not isinstance(statement, ast.If | ast.For | ast.While | ast.Try)
         for name in _names(code, "STORE_NAME", "STORE_GLOBAL", nested=False):

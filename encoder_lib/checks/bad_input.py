@@ -2,6 +2,7 @@
 
 import json
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import FrozenInstanceError, asdict
@@ -60,7 +61,9 @@ def _tensors(on: Target) -> Iterator[Case]:
     new = on.randn
 
     def unusable(good: torch.Tensor) -> list[object]:
-        return [good.tolist(), good.long(), good.cpu().to_sparse()]
+        with warnings.catch_warnings(action="ignore"):  # torch calls nested tensors a prototype
+            nested = torch.nested.as_nested_tensor([good.cpu()])
+        return [good.tolist(), good.long(), good.cpu().to_sparse(), nested]
 
     def unlike(good: torch.Tensor) -> list[object]:
         return [*unusable(good), good.to("meta"), good.half()]
@@ -76,6 +79,8 @@ def _tensors(on: Target) -> Iterator[Case]:
     }  # fmt: skip
     yield attention, {"k": new(5, 0), "v": v}, {"q": ([], [new(3, 0)])}
     yield attention, {"k": new(5, 1), "v": v}, {"q": ([new(3, 1)], [])}
+    many = [1] * 12
+    yield attention, dict.fromkeys("qkv", new(*many, 1, 1)), {"bias": ([], [new(2, *many, 1)])}
 
     row = new(4)
     rows = ([row], [*unusable(row), row.to("meta"), new(1), new(3, 4)])
@@ -117,15 +122,20 @@ def bad_input_is_refused(on: Target) -> Iterator[Comparison]:
         config.n_heads = 7  # type: ignore[misc]
     yield mismatches(config.n_heads == 8)
 
-    # The limits on size, on the meta device, where nothing is allocated.
-    table = partial(sinusoidal_encoding, device="meta")
+    with torch.autocast("cpu"):  # which lets dtypes mix, but never narrows float64
+        q = torch.ones(2, 2)
+        yield mismatches(_is_refused(partial(attention, q, q.double(), q), "k"))
+
+    # The limits on size, with nothing allocated: a table within its limit fails on its device.
+    table = partial(sinusoidal_encoding, device="nowhere")
     encoder = on.encoder(EncoderConfig(4, 2, 26, 2)).to("meta")
     x = torch.empty(2**18 + 1, 8, 4, dtype=on.dtype, device="meta")
     steps = [one for name, one in encoder.trace(x[1:]).items() if name != "output"]
     yield mismatches(
         sum(one.numel() for one in steps) == 2**29,
         _is_refused(partial(encoder.trace, x), "A trace"),
-        table(2**20, 2**7).numel() == table(1, 2**27).numel() == 2**27,
+        _is_refused(partial(table, 2**20, 2**7), "device"),
+        _is_refused(partial(table, 1, 2**27), "device"),
         _is_refused(partial(table, 2**27 + 1, 1), "The table"),
         _is_refused(partial(table, 2**20, 2**7 + 1), "The table"),
         _is_refused(partial(table, 0, 2**27 + 1), "The table"),

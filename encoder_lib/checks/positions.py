@@ -37,9 +37,9 @@ def encoding_matches_formula(on: Target) -> Iterator[Comparison]:
             expected = sinusoids(positions, d_model, layout, **options)
             yield _agree(on, table[positions], expected, angle=LENGTH, steps=1)
             yield mismatches(table.dtype == on.dtype, table.is_contiguous())
+        table = sinusoidal_encoding(3, WIDE, layout=layout, dtype=on.dtype, device=on.device)
+        yield _agree(on, table, sinusoids(range(3), WIDE, layout), angle=3, steps=1)
     yield mismatches(sinusoidal_encoding(3, 4).dtype == torch.get_default_dtype())
-    table = sinusoidal_encoding(3, WIDE, dtype=on.dtype, device=on.device)
-    yield _agree(on, table, sinusoids(range(3), WIDE), angle=3, steps=1)
 
 
 @check("grid-matches-formula", dtypes=[torch.float64])

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from encoder_lib.checks.attention_reference import first_sublayer
 from encoder_lib.checks.reference import Reference, array
 from encoder_lib.checks.registry import check
 from encoder_lib.checks.results import Comparison, mismatches
@@ -89,12 +90,15 @@ def fused_equals_readable(on: Target) -> Iterator[Comparison]:
         for options in ({}, {"padding": padding}, {"padding": padding, "position": position}):
             pair = encoder(x, **options), Reference(encoder)(x, **options)
             yield on.close(*pair, steps=2 * STEPS_PER_BLOCK, terms=96)
+        # The path under test is the one that ran: only the fused one leaves out the padded rows.
+        rows, _ = first_sublayer(encoder, "attention", x, padding)
+        yield mismatches(len(rows) == padding.numel() - encoder.fused * int(padding.sum()))
 
 
 @check("trace-holds-every-step")
 def trace_holds_every_step(on: Target) -> Iterator[Comparison]:
-    for norm_first in (False, True):
-        config = EncoderConfig(12, 3, 20, 2, norm_first=norm_first, final_norm=norm_first)
+    for other in (False, True):
+        config = EncoderConfig(12, 3, 20, 2, norm_first=other, final_norm=other, bias=not other)
         encoder = on.encoder(config)
         x, position = on.randn(2, 2, 5, 12)
         padding = on.put(torch.arange(5) >= torch.tensor([[5], [3]]))
