@@ -216,6 +216,11 @@ def test_a_part_is_found_at_other_indices_and_not_where_it_differs():
     assert first.count("s_") == 1 and r"s_{\pi(i),\,j}" in first
 
 
+def test_a_permutation_stands_where_a_part_is_used():
+    first, *parts = read_back(tensor(lambda i, j: attention(order[i], j), n, d))
+    assert r"p_{\pi(i),\,l}" in first and r"\pi" not in "".join(parts)
+
+
 def test_a_part_never_takes_an_index_out_of_its_sum():
     diagonal = tensor(lambda i: over(d, lambda m: q[i, m] * k[m, m]) / sp.sqrt(d), n)
     with pytest.raises(ValueError, match="'s' does not occur"):

@@ -65,8 +65,17 @@ class Sheet:
         if indices is None:
             indices = [x for x in free(term) if isinstance(x, Index) or x in self.subscripts]
             indices.sort(key=self.scope.order)
+            term = self._unpermuted(term, indices)
         own = {x: self.scope.index(x) for x in indices if x in free(term)}
         return Line(sp.Dummy(), tuple(own.values()), self.scope.fresh(term, own))
+
+    def _unpermuted(self, term: sp.Basic, indices: Sequence[sp.Basic]) -> sp.Basic:
+        """With i for π(i), where i stands nowhere else: a part reads s_ij, and its use s_π(i)j."""
+        for place in (node for node in nodes(term) if node.is_Indexed and is_place(node)):
+            index = place.indices[0]
+            if index in indices and index not in free(self.scope.fresh(term, {place: sp.S.One})):
+                term = self.scope.fresh(term, {place: index})
+        return term
 
     def shorten(self, fits: Callable[[Line], bool]) -> None:
         """Name the idioms and the repeats, and then whatever makes a line too wide."""

@@ -32,8 +32,8 @@ def counterexample(at: Mapping, values: Sequence[sp.Expr], entry: tuple | None) 
             break
     where = ",".join(str(index + 1) for index in entry or ())
     place = rf"[\,\cdot\,]_{{{where}}}\colon\; " if entry else ""
-    outcome = r"\Rightarrow\; " * bool(at) + rf"{place}{left} \neq {right}"
-    return wrap([*wrap(_point(at), COMMA), outcome], r" \;\; ")
+    outcome = wrap([r"\Rightarrow\; " * bool(at) + place + left, rf"\neq {right}"], " ")
+    return wrap([*wrap(_point(at), COMMA), *outcome], r" \;\; ")
 
 
 def entry_indices(at: Mapping) -> list[sp.Dummy]:

@@ -123,7 +123,8 @@ class Printer(LatexPrinter):
         return f"{inner if bare else bracket(inner)}^{{{shown}}}"
 
     def _print_Piecewise(self, cases: sp.Piecewise, exp: str | None = None) -> str:
-        rows, earlier = [], []
+        rows = []
+        earlier: list[sp.Basic] = []
         for value, condition in cases.args:
             alone = sp.And(*map(sp.Not, earlier), condition)  # each case is true on its own
             rows.append(f"{self._print(value)} & {self._print(alone)}")

@@ -87,7 +87,7 @@ class Scope:
     def fresh(self, node: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
         """`node` with `values` for its free symbols, and a new index for each binder."""
         if not isinstance(node, BINDERS):
-            if not inside(node):
+            if node in values or not inside(node):
                 return values.get(node, node)
             return rebuilt(node, [self.fresh(arg, values) for arg in node.args])
         limits = []
