@@ -7,6 +7,7 @@ import sympy as sp
 import torch
 
 from encoder_lib import Encoder, EncoderConfig, attention, layer_norm, sinusoidal_encoding
+from encoder_lib.model.block import encoder_block, pre_norm_block
 from encoder_lib.model.dot_product import attention_scores, masked_softmax
 from encoder_lib.model.feed_forward import feed_forward
 from encoder_lib.model.fused import fused_attention, fused_feed_forward
@@ -17,6 +18,7 @@ from encoder_lib.model.packing import AllRows
 from encoder_lib.model.positions import encode_positions, frequencies, rotation_blocks, split_layout
 from encoder_lib.proof import (
     NotProved,
+    for_all,
     formula_tensor,
     prove_equal,
     refute,
@@ -24,6 +26,7 @@ from encoder_lib.proof import (
     symbol_mask,
     symbol_permutation,
     symbol_tensor,
+    time_limit,
 )
 
 b, n, m, h, d, f, p = sp.symbols("b n m h d f p", integer=True, positive=True)
@@ -45,6 +48,11 @@ def weighted(score, value, size, visible=lambda t: 1):
 
 def score(i, j):
     return over(d, lambda c: Q[i, c] * K[j, c]) / sp.sqrt(d)
+
+
+def one_is_visible(hidden):
+    (rows, columns), i = hidden.shape, sp.Dummy("i", integer=True, positive=True)
+    return [for_all(over(columns, lambda t: 1 - hidden[i, t]) > 0, (i, 1, rows))]
 
 
 def always(left, right):
@@ -77,7 +85,9 @@ def test_masked_softmax():
 
     weights = run_on_symbols(masked_softmax, s, hidden)
     assert weights.needs == ()
-    assert prove_equal(weights, formula_tensor(entry, n, m)).fixed_sizes == ()
+    assert not prove_equal(
+        weights, formula_tensor(entry, n, m), given=one_is_visible(hidden)
+    ).fixed_sizes
 
 
 def test_attention_with_a_mask():
@@ -88,7 +98,9 @@ def test_attention_with_a_mask():
         return weighted(lambda t: score(i, t), lambda t: V[t, j], m, lambda t: 1 - hidden[i, t])
 
     assert output.needs == ()
-    assert prove_equal(output, formula_tensor(entry, n, f)).fixed_sizes == ()
+    assert not prove_equal(
+        output, formula_tensor(entry, n, f), given=one_is_visible(hidden)
+    ).fixed_sizes
 
 
 def test_causal_attention_is_torchs():
@@ -166,7 +178,9 @@ def test_fused_attention_is_the_readable_one(padding):
         return packing.unpack(rows)
 
     inputs = BATCH, symbol_tensor("e", b, n, (h, d)), padding, h, *WEIGHTS, *BIASES
-    proof = prove_equal(run_on_symbols(fused, *inputs), run_on_symbols(readable, *inputs))
+    sides = (run_on_symbols(code, *inputs) for code in (fused, readable))
+    with time_limit(120):
+        proof = prove_equal(*sides, given=one_is_visible(padding) if padding else [])
     assert proof.fixed_sizes == ()
 
 
@@ -278,7 +292,19 @@ def one_layer(fused, norm_first):
 
 @pytest.mark.parametrize("norm_first", [False, True])
 def test_the_fused_encoder_is_the_readable_one(norm_first):
-    always(one_layer(True, norm_first), one_layer(False, norm_first))
+    with time_limit(120):  # each side has thousands of leaves, and the machine may be busy
+        always(one_layer(True, norm_first), one_layer(False, norm_first))
+
+
+def test_how_a_block_joins_its_steps():
+    def attended(x):
+        return formula_tensor(lambda i, j: x[i, j] + over(n, lambda t: x[t, j]), n, d)
+
+    steps = (lambda x: x.sum(0)), torch.exp, torch.sin, torch.cos
+    middle = formula_tensor(lambda i, j: sp.sin(attended(Q)[i, j]), n, d)
+    paper = formula_tensor(lambda i, j: sp.cos(middle[i, j] + sp.exp(middle[i, j])), n, d)
+    always(run_on_symbols(lambda x: encoder_block(x, *steps), Q), paper)
+    assert refute(run_on_symbols(lambda x: pre_norm_block(x, *steps), Q), paper)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from encoder_lib import attention
+from encoder_lib.model.dot_product import masked_softmax
 from encoder_lib.proof.code.symbolic import trace
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.forms import AtLeast, ForAll, Largest, Permutation, Same, Traced
@@ -161,6 +163,11 @@ UNCONDITIONAL = [
     in_place,
     written,
     modules,
+    lambda s, mask: masked_softmax(s, mask),
+    lambda x, s, mask: attention(x, x.sin(), s, blocked=mask | mask.T, bias=s)[0],
+    lambda x, s, mask: attention(x, x.sin(), s, blocked=mask)[0],
+    lambda x, mask: attention(x, x.sin(), x, blocked=mask[0])[0],
+    lambda s, mask: torch.where(mask, 0.0, s + mask.all(0) + 2 * mask.all(1) + 4 * mask.any(0)),
     lambda x, g: 2 - x * g / 3 + torch.add(x, g, alpha=2) - (-x) ** 3 + 2**x,
     lambda x: x.sigmoid() + F.silu(x) + F.relu(x) + x.tanh() + x.erf() + x.abs() + x.expm1(),
     lambda x: F.gelu(x) - 2 * F.gelu(x, approximate="tanh") + F.leaky_relu(x, 0.2),

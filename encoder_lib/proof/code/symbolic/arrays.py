@@ -9,6 +9,7 @@ import sympy as sp
 import torch
 
 from encoder_lib.proof.code.scalars import exact
+from encoder_lib.proof.code.symbolic.masks import absorbed
 from encoder_lib.proof.code.symbolic.path import here, refuse
 from encoder_lib.proof.code.symbolic.signs import ONE, ZERO, choose, holds_by_form, same
 from encoder_lib.proof.code.symbolic.sizes import value_of
@@ -154,7 +155,7 @@ def select(bit: sp.Expr, yes: Callable[[], Value], no: Callable[[], Value]) -> V
     a, b = yes(), no()
     finite = b.finite if a.hidden == 1 else a.finite if b.hidden == 1 else None
     if finite is None:
-        finite = choose(bit, a.finite, b.finite)
+        finite = absorbed(choose(bit, a.finite, b.finite))
     return Value(finite, choose(bit, a.hidden, b.hidden))
 
 

@@ -17,6 +17,7 @@ from encoder_lib.proof.code.symbolic.arrays import (
     require,
     select,
 )
+from encoder_lib.proof.code.symbolic.masks import visible_part
 from encoder_lib.proof.code.symbolic.signs import POSITIVE, either, sign
 from encoder_lib.proof.code.symbolic.sizes import power_needs
 from encoder_lib.proof.code.symbolic.table import stands_for
@@ -83,7 +84,7 @@ def unary(name: str, input: Array) -> Array:
         require(needs, input)
     dtype = input.dtype if name in ("neg", "abs", "relu", "square") else floating(input.dtype)
     if name in ("exp", "sigmoid", "relu"):  # 0 at −∞
-        return each(lambda x: (1 - x.hidden) * meaning(x.finite), input, dtype=dtype)
+        return each(lambda x: visible_part(x.hidden, meaning(x.finite)), input, dtype=dtype)
     return each(lambda x: meaning(x.plain), input, dtype=dtype)
 
 

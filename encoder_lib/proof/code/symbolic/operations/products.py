@@ -7,6 +7,7 @@ import sympy as sp
 import torch
 
 from encoder_lib.proof.code.symbolic.arrays import Array, add_up, broadcast, common, promoted
+from encoder_lib.proof.code.symbolic.masks import absorbed
 from encoder_lib.proof.code.symbolic.operations.arithmetic import add, mul
 from encoder_lib.proof.code.symbolic.operations.shapes import listed, stretch, transpose
 from encoder_lib.proof.code.symbolic.path import here
@@ -30,7 +31,8 @@ def contract(operands: Sequence[Array], labels: Sequence[Labels], kept: Labels) 
         def term(*inner: Place) -> sp.Expr:
             places = dict(zip((*kept, *bound), (*at, *inner), strict=True))
             pairs = zip(operands, labels, strict=True)
-            return sp.Mul(*(operand(*map(places.__getitem__, own)).plain for operand, own in pairs))
+            factors = (operand(*map(places.__getitem__, own)).plain for operand, own in pairs)
+            return absorbed(sp.Mul(*factors))
 
         return add_up(term, *bound.values())
 

@@ -171,10 +171,14 @@ def _has_a_one(count: sp.Expr) -> bool:
     # Code that shows a whole row when it finds none of it visible.
     for test in nodes(bit):
         if (
-            isinstance(test, Same)
-            and test.args[1] == 0
-            and isinstance(found := test.args[0], sp.Sum)
-        ) and [limit[1:] for limit in found.limits] == [(1, size)] and not test.has(index):
+            (
+                isinstance(test, Same)
+                and test.args[1] == 0
+                and isinstance(found := test.args[0], sp.Sum)
+            )
+            and [limit[1:] for limit in found.limits] == [(1, size)]
+            and not test.has(index)
+        ):
             seen = substitute(found.function, {found.limits[0][0]: index})
             if bit.xreplace({test: ONE}) == 1 and finished(bit.xreplace({test: ZERO})) == seen:
                 return True
