@@ -51,7 +51,7 @@ from booktools.fuzz.terms import (
 def algebra(rng: Random) -> Case:
     leaves = rng.choice([REALS, REALS, (c, u, n, N, x**2), (*REALS, z, z, z, I * x, I)])
     a, b, v = (term(rng, rng.choice([0, 0, 1, 1, 2]), leaves) for _ in range(3))
-    p, q = (rng.choice([2, 3, -1, -2, half, -half, third, 3 * half, m, N, x, c]) for _ in "pq")
+    p, q = sp.S(rng.choices([2, 3, -1, -2, half, -half, third, 3 * half, m, N, x, c], k=2))
     whole = term(rng, 3, leaves)
     rewrites: list[Rewrite] = [
         lambda: ((a + b) ** 2, a**2 + 2 * a * b + b**2, a**2 + b**2),

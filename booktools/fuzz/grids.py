@@ -7,7 +7,6 @@ from functools import reduce
 from typing import Any
 
 import sympy as sp
-from sympy.matrices.expressions.matexpr import MatrixElement
 
 from booktools.fuzz.arithmetic import ONE, Number, Undefined, Unsure, add, is_exact, multiply, power
 
@@ -72,11 +71,6 @@ def evaluate(node: sp.Basic, value: Callable[[Any], Any]) -> Any:
         return _determinant(a.rows)
     if isinstance(node, sp.Trace):
         return add(a.rows[i][i] for i in range(a.height))
-    if isinstance(node, MatrixElement):
-        i, j = map(whole, rest)
-        if not (0 <= i < a.height and 0 <= j < a.width):
-            raise Undefined("a matrix has no such entry")
-        return a.rows[i][j]
     raise Unsure(f"the oracle does not know {type(node).__name__}")
 
 

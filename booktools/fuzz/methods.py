@@ -106,6 +106,7 @@ def traps(rng: Random) -> Case:
         lambda: proof.prove_limit(wave(scale / x), x, 0, rng.choice([0, 1])),
         lambda: proof.prove_limit(x * wave(scale * x) ** 2, x, sp.oo, sp.oo),
         lambda: proof.prove_limit(sp.exp(-x) / wave(scale * x), x, sp.oo, 0),
+        lambda: proof.prove_limit(scale * c, c, -sp.oo, -sp.oo),
         lambda: proof.prove_limit((-scale) ** n, n, sp.oo, rng.choice([1, sp.oo])),
     ]
     number = rng.randrange(len(calls))

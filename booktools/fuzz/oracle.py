@@ -15,6 +15,7 @@ from booktools.fuzz.arithmetic import (
     APART,
     ONE,
     ZERO,
+    NoEntry,
     Number,
     Undefined,
     Unsure,
@@ -73,7 +74,7 @@ def allows(symbol: Any, value: Number) -> bool:
 
 
 class Outside(Unsure):
-    """The point does not meet what traced code needs."""
+    """The statement does not speak of this point: traced code rules it out, or an index does."""
 
 
 class _Unthrown(Exception):
@@ -114,13 +115,16 @@ class Point:
                 raise Outside
             return self(node.args[0], bound)
         if isinstance(node, sp.Indexed):
-            return self._entry(node.base, [self.whole(i, bound) for i in node.indices], bound)
+            return self._entry(node.base, self._indices(node, bound), bound)
         if isinstance(node, sp.MatrixSymbol) and node not in self.at:
             shape = [self.whole(n, bound) for n in node.shape]
             return grids.build(*shape, lambda i, j: self._look_up((node, i, j), sp.Dummy(), bound))
         if isinstance(node, sp.MatrixSymbol):
             return self.at[node]
-        if node.is_Matrix or isinstance(node, MatrixElement | sp.Determinant | sp.Trace):
+        if isinstance(node, MatrixElement):
+            i, j = self._indices(node, bound)
+            return self(node.parent, bound).rows[i][j]
+        if node.is_Matrix or isinstance(node, sp.Determinant | sp.Trace):
             return grids.evaluate(node, lambda part: self(part, bound))
         if isinstance(node, sp.Sum | sp.Product | forms.Largest | forms.ForAll):
             values = [self(node.function, inner) for inner in self._range(node.limits, bound)]
@@ -199,12 +203,19 @@ class Point:
             self.at[key] = rng.choice(allowed or [x for x in POOLS[4] if allows(symbol, x)])
         return self.at[key]
 
+    def _indices(self, node: sp.Expr, bound: Bound) -> list[int]:
+        """A free index ranges over the entries that exist. Any other must stay among them."""
+        first, array = (1, node.base) if isinstance(node, sp.Indexed) else (0, node.parent)
+        indices = [self.whole(index, bound) for index in node.indices]
+        for index, at, size in zip(node.indices, indices, array.shape or (), strict=False):
+            if not first <= at < first + self.whole(size, bound):
+                free = index.free_symbols - bound.keys() - sp.S(size).free_symbols
+                raise Outside if free else NoEntry(f"{array} has no entry {indices}")
+        return indices
+
     def _entry(self, base: sp.IndexedBase, indices: list[int], bound: Bound) -> Number:
-        shape = [self.whole(n, bound) for n in base.shape or ()]
-        if not all(1 <= i <= n for i, n in zip(indices, shape, strict=False)):
-            raise Undefined(f"{base} has no entry {indices}")
         if isinstance(base, forms.Permutation) and (base, *indices) not in self.at:
-            keys = [(base, i + 1) for i in range(shape[0])]
+            keys = [(base, i + 1) for i in range(self.whole(base.shape[0], bound))]
             left = sorted({Fraction(key[1]) for key in keys} - {self.at.get(key) for key in keys})
             random.Random(f"{self.seed} {base.name}").shuffle(left)
             self.at |= {key: left.pop() for key in keys if key not in self.at}

@@ -9,14 +9,14 @@ from typing import Any
 
 import torch
 
-from booktools.fuzz.arithmetic import Undefined, Unsure, rounded
+from booktools.fuzz.arithmetic import NoEntry, Undefined, Unsure, rounded
 from booktools.fuzz.cases import Case, Finding, point_of
 from booktools.fuzz.oracle import Point
 from booktools.fuzz.steps import ENDS, PAIRS, STEPS
 from booktools.fuzz.terms import d, n
 from encoder_lib import proof
 
-SIZES = [(1, 1), (1, 3), (2, 1), (2, 2), (3, 2), (2, 4), (3, 3), (5, 2), (2, 6)]
+SIZES = [(1, 1), (1, 3), (2, 1), (2, 2), (3, 2), (2, 4), (3, 3), (5, 2), (1, 6)]
 # No value may pass LARGE, so rounding is below 1e-12, and no step magnifies it a million times.
 LARGE, TOLERANCE = 1e4, 1e-6
 NAMES = {"torch": torch, "F": torch.nn.functional, "inf": math.inf}
@@ -56,16 +56,16 @@ class Program:
 
 
 class Inputs:
-    """Symbolic inputs: at one size, or at every size if that is None."""
+    """Symbolic inputs: at one size or, if that is None, with n rows and the axis `width`."""
 
-    def __init__(self, size: tuple[int, int] | None) -> None:
-        self.size, (rows, columns) = size, size or (n, d)
+    def __init__(self, size: tuple[int, int] | None, width: Any) -> None:
+        self.size, (rows, columns) = size, size or (n, width)
         make = proof.symbol_matrix if size else proof.symbol_tensor
         shapes = {"a": (rows, columns), "b": (rows, columns), "w": (columns, columns)}
         self.values = [make(name, *shape) for name, shape in shapes.items()]
 
     def __str__(self) -> str:
-        return f"symbol_matrix at {self.size}" if self.size else "symbol_tensor"
+        return f"symbol_matrix at {self.size}" if self.size else f"axes {self.values[0].axes}"
 
     def trace(self, program: Program) -> Any:
         return proof.run_on_symbols(lambda a, b, w: program(a, b, w), *self.values)
@@ -92,7 +92,7 @@ class Inputs:
 
 def _case(rng: Random, fixed: bool, *endings: Sequence[str]) -> tuple[Inputs, list[Program]]:
     """Programs that share their first steps, and that torch can run at one size at least."""
-    inputs = Inputs(rng.choice(SIZES[:6]) if fixed else None)
+    inputs = Inputs(rng.choice(SIZES[:6]) if fixed else None, rng.choice([d, d, (d, 2), (2, d)]))
     start = [rng.choice(STEPS) for _ in range(rng.choice([0, 1, 1, 2]))]
     programs = [Program([*start, *ending]) for ending in endings]
     rows, columns = inputs.size or (4, 6)
@@ -133,6 +133,8 @@ def _formula(rng: Random, fixed: bool) -> Case:
         def check(point: Point, numbers: list[torch.Tensor]) -> bool:
             try:
                 found = _read(result, point, fixed)
+            except NoEntry as error:
+                raise Finding(f"in the formula, {error} at {point}") from None
             except Undefined:  # any proof about the formula would rule this point out
                 return False
             true = program.on_numbers(numbers)

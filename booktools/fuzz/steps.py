@@ -41,6 +41,11 @@ STEPS = [
     "x = torch.stack([x, b], -1).flatten(1)[:, 1::2]",
     "x = x.repeat(2, 1)[1:n + 1]", "x = x[torch.arange(n).flip(0)]", "x = x[torch.arange(n) - 1]",
     "x = x + x[torch.ones(n, dtype=torch.uint8)].sum(0)", "x = x * w.diagonal()",
+    "x = x.reshape(n, 2, -1).softmax(-1).flatten(1)", "x = x.reshape(n, -1, 2).flip(-1).flatten(1)",
+    "x = x.reshape(n, 2, -1).transpose(1, 2).reshape(n, d)",
+    "x = torch.cat(x.chunk(2, -1)[::-1], -1)",
+    "x = x.reshape(n, 2, -1).transpose(0, 1).cumsum(1).transpose(0, 1).reshape(n, d)",
+    "x = torch.stack([-x[:, 1::2], x[:, ::2]], -1).flatten(1)",
     "x = F.pad(x, (1, 0))[:, :-1]", "x = x + x[:1].squeeze().sum(0)",
     # Writes
     "x += b", "x.mul_(x)", "x -= x[:, :1]", "x -= x[:, :1].clone()", "x[0] = b[-1]",
