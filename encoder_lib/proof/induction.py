@@ -1,5 +1,6 @@
 """Proofs by induction."""
 
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -41,5 +42,5 @@ def prove_by_induction(
         confirm(opinion.disagreement((shown[0], "==", shown[1]), conditions, defining))
     k = sp.Dummy("k", **n.assumptions0)
     steps = (ForAll(d.xreplace({n: k}), (k, start, n - 1)) if d.has(n) else d for d in defining)
-    rows = display.relation(shown)
+    rows = partial(display.relation, shown)
     return setting.proof(sp.Eq(*shown, evaluate=False), rows, [*steps, from_start])

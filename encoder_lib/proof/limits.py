@@ -1,5 +1,6 @@
 """Proofs of a limit."""
 
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -10,7 +11,7 @@ from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.limits import approaches, tends
 from encoder_lib.proof.deadline import limited
 from encoder_lib.proof.results import Proof
-from encoder_lib.proof.setting import Setting, confirm
+from encoder_lib.proof.setting import Setting, bare, confirm
 
 INFINITE = (sp.oo, -sp.oo)
 
@@ -43,8 +44,9 @@ def prove_limit(
     tends(setting.core, x, point, limit if endless else None)
     setting.demand_an_example()
     if opinion.wanted():
-        confirm(opinion.limit_disagreement(shown, x, point, sides, limit, setting.conditions))
+        question = (bare(shown), x, point, sides, bare(limit), setting.conditions)
+        confirm(opinion.limit_disagreement(*question))
     mark = f"^{sides}" if len(sides) == 1 and point.is_finite else ""
     body = rf"\left({display.tex(shown)}\right)" if shown.is_Add else display.tex(shown)
     row = rf"\lim_{{{sp.latex(x)} \to {sp.latex(point)}{mark}}} {body} = {display.tex(limit)}"
-    return setting.proof(sp.Tuple(sp.Limit(shown, x, point), limit), [row])
+    return setting.proof(sp.Tuple(sp.Limit(shown, x, point), limit), partial(list, [row]))

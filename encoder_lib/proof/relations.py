@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 import sympy as sp
@@ -11,7 +12,7 @@ from encoder_lib.proof.core.errors import NotProved, TooLarge, plain
 from encoder_lib.proof.deadline import limited
 from encoder_lib.proof.leftover import advice
 from encoder_lib.proof.results import Proof, Refutation
-from encoder_lib.proof.setting import Setting, related
+from encoder_lib.proof.setting import Setting, bare, related
 
 _SIGNS = {"==": "=", "!=": r"\neq", ">=": r"\geq", "<=": r"\leq", ">": ">", "<": "<"}
 
@@ -107,7 +108,7 @@ def _prove(setting: Setting, relation: str) -> Proof:
     for step in steps:
         setting.core.entries(step, step + 1)
         # Numbers go first, as multiplying out a false statement takes longer than refuting it.
-        sides = (setting.sides[step], relation, setting.sides[step + 1])
+        sides = (bare(setting.sides[step]), relation, bare(setting.sides[step + 1]))
         if opinion.wanted() and (complaint := opinion.disagreement(sides, setting.conditions)):
             _refuse(setting, step, relation, complaint)
     for step in steps:
@@ -122,7 +123,8 @@ def _prove(setting: Setting, relation: str) -> Proof:
             _refuse(setting, step, relation, advice(*stuck, relation, setting.core.parts))
     first, last = setting.sides[0], setting.sides[-1]
     shown = [first, sp.S.Zero] if relation != "==" and first.is_Matrix else setting.sides
-    return setting.proof(related(first, relation, last), display.relation(shown, _SIGNS[relation]))
+    rows = partial(display.relation, shown, _SIGNS[relation])
+    return setting.proof(related(first, relation, last), rows)
 
 
 def _refuse(setting: Setting, step: int, relation: str, reason: str) -> NoReturn:

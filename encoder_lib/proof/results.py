@@ -1,6 +1,6 @@
 """What the kit hands back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -37,10 +37,10 @@ class Proof(_Result):
     `fixed_sizes` are the shapes it was proved at: `()` if its sizes are symbols or it has none.
     """
 
-    _rows: tuple[str, ...]
+    _rows: Callable[[], Sequence[str]]  # typeset only when shown, as that is slow
 
     def latex(self) -> str:
-        return display.stack([*self._rows, *display.conditions(self.conditions)])
+        return display.stack([*self._rows(), *display.conditions(self.conditions)])
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)

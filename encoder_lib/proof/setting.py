@@ -1,6 +1,6 @@
 """What every prover does round the core's verdict: before it, and to make a result of it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
@@ -21,6 +21,11 @@ from encoder_lib.proof.tensors import SymbolTensor, align
 
 def listed(given: Any) -> list:
     return list(given) if isinstance(given, Iterable) else [given]
+
+
+def bare(side: sp.Expr) -> sp.Expr:
+    """A side without the mark of its run, whose needs are proved or are conditions by now."""
+    return side.args[0] if isinstance(side, forms.Traced) else side
 
 
 class Setting:
@@ -68,16 +73,18 @@ class Setting:
         new = [bound for bound in bounds if bound not in self.conditions and not settled(bound)]
         return Setting(self.sides, [*self.given, *new], self.intrinsic_size) if new else None
 
-    def proof(self, statement: sp.Basic, rows: Sequence[str], also: Sequence = ()) -> Proof:
+    def proof(
+        self, statement: sp.Basic, rows: Callable[[], Sequence[str]], also: Sequence = ()
+    ) -> Proof:
         """`also` are further conditions, which bound no size."""
         conditions = (*self.conditions, *also)
-        fields = {"conditions": conditions, "fixed_sizes": self.sizes, "_rows": tuple(rows)}
+        fields = {"conditions": conditions, "fixed_sizes": self.sizes, "_rows": rows}
         return issue(Proof, statement=statement, **fields)
 
     def refutation(self, left: int, relation: str, right: int, at: Mapping) -> Refutation | None:
         """A point at which the relation between these two sides fails."""
         one, other = self.sides[left], self.sides[right]
-        found = opinion.counterexample((one, relation, other), self.conditions, at)
+        found = opinion.counterexample((bare(one), relation, bare(other)), self.conditions, at)
         if found is None:
             return None
         point, values, entry = found

@@ -1,6 +1,7 @@
 """Proofs that an equation has these solutions and no others."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -58,7 +59,7 @@ def prove_solutions(
     found = sp.Or(*(sp.And(*(sp.Eq(*p, evaluate=False) for p in s.items())) for s in claimed))
     rows = [row for item in equations for row in display.relation(item.args)]
     rows += display.solutions(unknowns, claimed, for_all)
-    return setting.proof(sp.Tuple(sp.Tuple(*equations), found), rows)
+    return setting.proof(sp.Tuple(sp.Tuple(*equations), found), partial(list, rows))
 
 
 def _listed(items: Any) -> list:

@@ -53,6 +53,8 @@ def admit(value: Any) -> sp.Expr:
             raise NotProved(f"{node} is not a finite number")
         if not (type(node) in KNOWN or isinstance(node, FAMILIES)):
             raise NotProved(f"The kit has no rules for {type(node).__name__}: {plain(node)}")
+        if isinstance(node, sp.Subs) and len(set(node.point)) < len(node.point):
+            raise NotProved(f"SymPy confuses partial derivatives where arguments coincide: {node}")
         _check_shapes(node)
     return value
 

@@ -14,7 +14,6 @@ from encoder_lib.proof.core.facts import (
     NONNEGATIVE,
     NONZERO,
     POSITIVE,
-    REAL,
     Fact,
     Facts,
     times,
@@ -37,6 +36,10 @@ def assume(facts: Facts, fact: Fact) -> Facts:
     if not allowed & NIL:  # nor is any factor zero
         parts = [*t.factors(gap), *t.factors(factorised(top, inner))]
         forms += [(p.base if p.is_Pow else p, NONZERO) for p in parts if not p.is_Rational]
+    if allowed == NIL and isinstance(gap, t.Total):  # terms that cannot cancel are all zero
+        term, span = t.opened(gap, inner.depth)
+        if has(term, NONNEGATIVE, inner.over(span)):
+            facts = assume(facts, Fact(term, NIL, (*ranges, span)))
     return facts.add(*(Fact(form, found, ranges) for form, found in forms))
 
 
@@ -50,12 +53,12 @@ def split(value: sp.Expr, facts: Facts) -> list[tuple[sp.Expr, Facts]]:
         t.Step: (bit.args[0], NONNEGATIVE, NEGATIVE),
         t.Null: (bit.args[0], NIL, NONZERO),
     }.get(type(bit), (bit - 1, NIL, NEGATIVE))
-    possible = signs(gap, facts) & signs(normal(gap, facts), facts)
-    found = []
-    for truth, allowed in ((t.ONE, yes), (t.ZERO, no)):
-        if possible & allowed:
-            found.append((t.replace(value, {bit: truth}), assume(facts, Fact(gap, allowed))))
-    return found or [(t.ZERO, facts.add(Fact(gap, yes), Fact(gap, no)))]
+    possible = signs(gap, with_terms(gap, facts)) & signs(normal(gap, facts), facts)
+    return [
+        (t.replace(value, {bit: truth}), assume(facts, Fact(gap, allowed)))
+        for truth, allowed in ((t.ONE, yes), (t.ZERO, no))
+        if possible & allowed or not possible  # facts that contradict each other allow anything
+    ]
 
 
 class Letters:
@@ -134,6 +137,7 @@ def with_terms(value: sp.Expr, facts: Facts) -> Facts:
     """Add that a largest term, or a sum of terms that are not negative, is at least each term."""
     items = [item for item in t.inside(value, t.Item) if not t.is_loose(item)]
     symbols = sorted((x for x in t.free(value) if not isinstance(x, t.Name)), key=t.named_key)
+    symbols += [t.numbered(t.Index, level + 1) for level in range(facts.depth)]
     places = dict.fromkeys([*(at for item in items for at in item.args[1:]), *symbols, t.ONE])
     for whole in (node for node in t.inside(value, t.Over) if not t.is_loose(node)):
         term, span = t.opened(whole, facts.depth)
@@ -143,5 +147,5 @@ def with_terms(value: sp.Expr, facts: Facts) -> Facts:
             allowed = POSITIVE if several and each == POSITIVE else NONNEGATIVE
             for at in (at for at in places if in_range(at, span.low, span.high, facts)):
                 one = normal(t.replace(term, {span.at: at}), facts)
-                facts = facts.add(Fact(whole - one, allowed), Fact(whole, REAL))
+                facts = facts.add(Fact(whole - one, allowed))
     return facts

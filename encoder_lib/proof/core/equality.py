@@ -5,25 +5,37 @@ from dataclasses import replace
 
 import sympy as sp
 
-from encoder_lib.proof.core import sums
 from encoder_lib.proof.core import terms as t
 from encoder_lib.proof.core.cases import Letters, collected, split
 from encoder_lib.proof.core.errors import TooLarge
-from encoder_lib.proof.core.facts import NIL, POSITIVE, Fact, Facts
+from encoder_lib.proof.core.facts import NIL, Fact, Facts
 from encoder_lib.proof.core.normal import fraction, normal
-from encoder_lib.proof.core.signs import has, instances, signs
+from encoder_lib.proof.core.signs import has, instances
+from encoder_lib.proof.core.tidy import tidied
 from encoder_lib.proof.core.trees import remember, size
 
-LARGE = 300  # leaves; larger terms are compared part by part before they are multiplied out
+LARGE = 75  # leaves; larger terms are compared part by part before they are multiplied out
 EFFORT = 10  # how many times a question may be broken up
 
 
 def equal(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
     if left == right:
         return True
-    if size(left) + size(right) > LARGE:
-        return _alike(_plain(left, facts), _plain(right, facts), facts)
-    return vanishes(left - right, facts)
+    large = size(left) + size(right) > LARGE
+    same = _by_cases(left, right, facts, effort=4) if large else vanishes(left - right, facts)
+    return same or _termwise(left, right, facts)
+
+
+def _termwise(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
+    """Two sums of one length, compared term by term, forwards or backwards."""
+    if not (isinstance(left, t.Total) and isinstance(right, t.Total)):
+        return False
+    term, span = t.opened(left, facts.depth, right)
+    other, same = t.opened(right, facts.depth, left)
+    places = (same.low + span.at - span.low, same.high - span.at + span.low)
+    return vanishes(span.length - same.length, facts) and any(
+        vanishes(term - t.replace(other, {same.at: at}), facts.over(span)) for at in places
+    )
 
 
 def remainder(value: sp.Expr, facts: Facts) -> sp.Expr:
@@ -40,11 +52,10 @@ def vanishes(value: sp.Expr, facts: Facts, effort: int = EFFORT) -> bool:
         return False
     if cases := split(value, facts):
         return all(vanishes(*case, effort - 1) for case in cases)
-    if not facts.unfold:
-        for rule, kind in (("maxima", t.Biggest), ("strides", t.Total)):
-            if t.inside(value, kind) and (other := normal(value, facts.unfolding(rule))) != value:
-                if vanishes(other, facts.unfolding(rule), effort - 1):
-                    return True
+    for rule, kind in () if facts.unfold else (("maxima", t.Biggest), ("strides", t.Total)):
+        other = normal(value, facts.unfolding(rule)) if t.inside(value, kind) else value
+        if other != value and vanishes(other, facts.unfolding(rule), effort - 1):
+            return True
     ways = collected(value, facts)
     return any(vanishes(term, facts.over(span), effort // 2) for term, span in ways)
 
@@ -53,6 +64,8 @@ def _by_equations(value: sp.Expr, facts: Facts) -> bool:
     """Put equals for equals, and then look for a sum of multiples of the equations."""
     known = (*facts.known, *instances(value, facts))
     gaps = [fact.gap for fact in known if fact.allowed == NIL]
+    counts = sorted((x for x in t.free(value) if x.is_integer and type(x) is not t.Name), key=str)
+    gaps += [x - at for x in counts for at in (0, 1) if has(x - at, NIL, facts)]  # as from n < 2
     rest = replace(facts, known=tuple(f for f in facts.known if f.allowed != NIL), general=())
     while True:
         gaps = [gap for gap in dict.fromkeys(remainder(gap, rest) for gap in gaps) if gap != 0]
@@ -86,24 +99,11 @@ def _solved(gap: sp.Expr) -> dict[sp.Expr, sp.Expr] | None:
     return min(choices, key=lambda choice: choice[0])[1] if choices else None
 
 
-@remember
-def _plain(value: sp.Expr, facts: Facts) -> sp.Expr:
-    """The same term, tidied without multiplying anything out."""
-    if not value.args or isinstance(value, sp.Tuple):
-        return value
-    if isinstance(value, t.Item) or (isinstance(value, t.BITS) and size(value) < 12):
-        return normal(value, facts)
-    if not isinstance(value, t.Over):
-        value = t.rebuilt(value, [_plain(arg, facts) for arg in value.args])
-        known = signs(value, facts) if isinstance(value, t.BITS) else None
-        return {NIL: t.ZERO, POSITIVE: t.ONE}.get(known, value)
-    term, (index, low, high) = t.opened(value, facts.depth)
-    span = t.Range(index, normal(low, facts), normal(high, facts))
-    term, outside = _plain(term, facts.over(span)), t.ONE
-    if isinstance(value, t.Total) and has(span.length, POSITIVE, facts):
-        outside, term = t.apart(t.factors(term), index, sp.Mul)
-    kind = type(value)
-    return outside * (sums.reordered(term, span, facts, kind) or t.closed(term, span, kind=kind))
+def _by_cases(left: sp.Expr, right: sp.Expr, facts: Facts, effort: int) -> bool:
+    left, right = tidied(left, facts), tidied(right, facts)
+    if left != right and effort and (cases := split(sp.Tuple(left, right), facts)):
+        return all(_by_cases(*sides, where, effort - 1) for sides, where in cases)
+    return _alike(left, right, facts)
 
 
 @remember
@@ -111,7 +111,7 @@ def _alike(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
     """Equal parts make equal wholes. Only where the parts do not match is anything multiplied."""
     if left == right:
         return True
-    if size(left) + size(right) > LARGE // 4:
+    if size(left) + size(right) > LARGE:
         with suppress(TooLarge):
             if (pairs := _parts(left, right, facts)) and all(_alike(*pair) for pair in pairs):
                 return True

@@ -4,6 +4,7 @@ from typing import Any
 
 import sympy as sp
 
+from encoder_lib.proof.core.forms import Entries, Traced
 from encoder_lib.proof.core.trees import size
 
 MAX_SHOWN = 100  # leaves
@@ -23,6 +24,8 @@ class TooLarge(NotProved):
 
 def plain(value: sp.Basic) -> str:
     """Text for an error message."""
+    while isinstance(value, Traced | Entries):
+        value = value.args[0]
     if size(value) > MAX_SHOWN:
         return f"<an expression with {size(value):,} leaves>"
     try:

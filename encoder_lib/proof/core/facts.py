@@ -11,6 +11,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from encoder_lib.proof.core.terms import Range, level
+from encoder_lib.proof.core.trees import remember
 
 NEGATIVE, NIL, POSITIVE, UNREAL = EACH = 1, 2, 4, 8
 NONNEGATIVE, NONPOSITIVE = NIL | POSITIVE, NIL | NEGATIVE
@@ -84,6 +85,11 @@ class Fact(NamedTuple):
     ranges: tuple[Range, ...] = ()
 
 
+@remember
+def _ends(span: Range) -> tuple[Fact, Fact]:
+    return Fact(span.at - span.low, NONNEGATIVE), Fact(span.high - span.at, NONNEGATIVE)
+
+
 @dataclass(frozen=True)
 class Facts:
     """`depth` is the level of the last open index. `unfold` names an optional rule to apply."""
@@ -107,9 +113,9 @@ class Facts:
 
     def over(self, *ranges: Range) -> "Facts":
         """The facts inside a sum over these ranges."""
-        ends = [gap for index, low, high in ranges for gap in (index - low, high - index)]
+
         depth = max([self.depth, *(level(each.at) for each in ranges)])
-        return replace(self, depth=depth).add(*(Fact(gap, NONNEGATIVE) for gap in ends))
+        return replace(self, depth=depth).add(*(fact for each in ranges for fact in _ends(each)))
 
     def unfolding(self, rule: str) -> "Facts":
         return replace(self, unfold=rule)

@@ -32,6 +32,11 @@ from encoder_lib.proof.core.trees import remember, size
 
 EFFORT = 8  # how many times a question may be broken up
 MAX_LEAVES = 600  # a larger term is not multiplied out for its sign
+#: Functions that increase, and where.
+_INCREASING = dict.fromkeys((t.Exp, t.Tanh, t.Atan, t.Erf), REAL) | {
+    t.Log: POSITIVE,
+    sp.Pow: NONNEGATIVE,
+}
 
 
 def holds(fact: Fact, facts: Facts) -> bool:
@@ -80,6 +85,8 @@ def _attempts(value: sp.Expr, wanted: int, facts: Facts, effort: int) -> Iterato
         yield signs(form := normal(value, facts), with_terms(form, facts))
     if value.is_Add:
         yield reduce(plus, map(of, value.args))
+        if (gap := _inner_gap(value, facts)) is not None:
+            yield of(gap)
     if cases := split(value, facts):
         yield reduce(int.__or__, (_signs(part, wanted, where, effort) for part, where in cases))
     elif size(value) <= MAX_LEAVES:
@@ -95,6 +102,22 @@ def _attempts(value: sp.Expr, wanted: int, facts: Facts, effort: int) -> Iterato
             unfolded = facts.unfolding("maxima")
             yield _signs(normal(value, unfolded), wanted, unfolded, effort)
     yield ANY
+
+
+def _inner_gap(value: sp.Expr, facts: Facts) -> sp.Expr | None:
+    """f(a) − f(b) has the sign of a − b, if f increases."""
+    (weight, one), *others = (term.as_coeff_Mul() for term in value.args)
+    other = others[0][1]
+    if (
+        others != [(-weight, other)]
+        or type(one) is not type(other)
+        or one.args[1:] != other.args[1:]
+    ):
+        return None
+    domain = _INCREASING.get(type(one)) if not one.is_Pow or one.exp > 0 else None
+    if domain and all(has(side.args[0], domain, facts) for side in (one, other)):
+        return weight * (one.args[0] - other.args[0])
+    return None
 
 
 def _squares(value: sp.Expr, facts: Facts) -> Iterator[tuple[int, sp.Expr]]:

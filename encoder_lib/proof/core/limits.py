@@ -88,7 +88,7 @@ def lead(value: sp.Expr, facts: Facts, effort: int = 3) -> Lead:
         if span.at not in t.free(sp.Tuple(*order)) and holds(Fact(span.length, POSITIVE), facts):
             return Lead(t.closed(weight, span), order)
     if isinstance(value, t.Biggest):
-        return Lead(t.biggest(*(_end(arg, facts) for arg in value.args)))
+        return _of_biggest(value.args, facts, effort)
     if isinstance(value, t.Call):
         return Lead(t.Call(*value.args[:2], *(_end(arg, facts) for arg in value.args[2:])))
     if isinstance(value, t.Power):
@@ -112,6 +112,15 @@ def _of_sum(value: sp.Expr, facts: Facts, effort: int) -> Lead:
             if _sign(a, facts) < 0:
                 return Lead(weight / a, (a, b, c))
     return found
+
+
+def _of_biggest(values: tuple[sp.Expr, ...], facts: Facts, effort: int) -> Lead:
+    for value in values:  # does one of them win in the end?
+        with suppress(Unknown):
+            gaps = (lead(value - other, facts, effort) for other in values if other != value)
+            if all(_sign(gap.weight, facts) > 0 for gap in gaps):
+                return lead(value, facts, effort)
+    return Lead(t.biggest(*(_end(value, facts) for value in values)))
 
 
 def _of_function(kind: type, inner: sp.Expr, facts: Facts, effort: int) -> Lead:
@@ -207,9 +216,22 @@ def tends(statement: Statement, x: sp.Symbol, point: sp.Expr, limit: sp.Expr | N
 
 
 def _forms(value: sp.Expr, facts: Facts) -> Iterator[Lead]:
-    for unfold in (None, "", "maxima"):
+    """The leading term of each of a few ways to write the value."""
+
+    def apart(log: t.Log) -> sp.Expr:  # log(1 + eᵘ) = u + log(e⁻ᵘ + 1)
+        a, b, _ = lead(log.args[0], facts).order
+        scale = a * U + b * t.Log(U)
+        return scale + t.Log(log.args[0] * t.Exp(-scale))
+
+    logs = [log for log in t.inside(value, t.Log) if not t.is_loose(log)]
+    for form in (
+        lambda: value,
+        lambda: normal(value, facts),
+        lambda: normal(value, facts.unfolding("maxima")),
+        lambda: t.replace(value, {log: apart(log) for log in logs}),
+    ):
         with suppress(Unknown):
-            yield lead(value if unfold is None else normal(value, facts.unfolding(unfold)), facts)
+            yield lead(form(), facts)
 
 
 def _in_the_end(fact: Fact, path: dict, facts: Facts) -> bool:

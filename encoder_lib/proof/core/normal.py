@@ -212,11 +212,15 @@ def _null(gap: sp.Expr, facts: Facts) -> sp.Expr:
     places = [term.as_coeff_Mul()[1] for term in terms(gap)]
     if len(places) == 2 and all(isinstance(place, t.Place) for place in places):
         (name, i, n), (other, j, _) = (place.args for place in places)
-        if gap in (places[0] - places[1], places[1] - places[0]) and name == other:
-            if in_range(i, ONE, n, facts) and in_range(j, ONE, n, facts):
-                gap = i - j
+        if gap - places[0] + places[1] == 0 or gap + places[0] - places[1] == 0:
+            one_to_one = name == other and all(in_range(at, ONE, n, facts) for at in (i, j))
+            gap = i - j if one_to_one else gap
     if not t.is_integer(gap):
         gap = common_factor(gap, NONZERO, facts)[1]
+    else:
+        constant, rest = gap.as_coeff_Add()
+        if rest != 0 and constant % rest.primitive()[0]:  # an even number is not an odd one
+            return ZERO
     found = t.null(gap.primitive()[1] if gap.is_Add else gap)
     return {NIL: ZERO, POSITIVE: ONE}.get(signs(found, facts), found)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import sympy as sp
@@ -12,6 +13,8 @@ from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.facts import NONZERO, REAL, Fact, Facts
 from encoder_lib.proof.core.signs import fits, has
 from encoder_lib.proof.core.sums import is_short
+
+_COUNTING = sp.Dummy(integer=True, positive=True).assumptions0.items()
 
 
 class Need(NamedTuple):
@@ -46,7 +49,7 @@ class Scope:
     def ranges(self) -> tuple[t.Range, ...]:
         return tuple(span for _, _, span in self.binders if span)
 
-    @property
+    @cached_property
     def facts(self) -> Facts:
         return Facts().over(*self.ranges)
 
@@ -108,7 +111,8 @@ class Scope:
             refusal = f"The range {plain(limit)} may run backwards or be empty; bound its length"
             self.demand(span.length, least, refusal)
         inner = self.within(kind, limit, span.at, span)
-        if not fits(span.at, limit[0], inner.facts):
+        plainly = span.low == 1 and limit[0].assumptions0.items() <= _COUNTING
+        if not (plainly or fits(span.at, limit[0], inner.facts)):
             refusal = f"The index of {plain(limit)} takes values that its assumptions bar"
             self.needs.append(
                 Need(Fact(span.at, REAL, inner.ranges), refusal=refusal, index=limit[0])

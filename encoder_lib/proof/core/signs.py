@@ -178,6 +178,8 @@ def _bounds(x: sp.Expr, facts: Facts) -> Iterator[Row]:
         yield row(1 - x)
     if kind in (t.Sin, t.Cos, t.Tanh, t.Erf) and has(x.args[0], REAL, facts):
         yield from (row(1 + side, kind in (t.Tanh, t.Erf)) for side in (x, -x))
+    if kind is t.Log and has(x.args[0], POSITIVE, facts):
+        yield row(x.args[0] - 1 - x)
     if kind is t.Biggest:
         yield from (row(x - arg) for arg in x.args)
     if kind is t.Place and in_range(x.args[1], t.ONE, x.args[2], facts):
@@ -243,6 +245,7 @@ def defined(value: sp.Expr, facts: Facts) -> bool:
     return True
 
 
+@remember
 def fits(value: sp.Expr, symbol: sp.Symbol, facts: Facts) -> bool:
     """Whether the value surely has every property that the symbol was declared with."""
     found = signs(value, facts)

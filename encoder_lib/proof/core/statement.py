@@ -89,9 +89,9 @@ class Statement:
     def why_not(self, left: int, relation: str, right: int) -> Stuck | None:
         """None if the relation between these two sides is proved."""
         rows, (one, other) = self.entries(left, right), (self.sides[left], self.sides[right])
-        if relation == "==" and one.is_Matrix and not isinstance(one, sp.MatrixBase):
-            if same_words(one, other, self.equations, self.scope, self.facts):
-                return None
+        symbolic = relation == "==" and one.is_Matrix and not isinstance(one, sp.MatrixBase)
+        if symbolic and same_words(one, other, self.equations, self.scope, self.facts):
+            return None
         for ranges, (a, b) in rows:
             facts = self.facts.over(*ranges)
             if relation == "==":

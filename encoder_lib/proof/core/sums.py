@@ -48,10 +48,9 @@ def cut(term: sp.Expr, span: Range, facts: Facts) -> sp.Expr | None:
                     second, Range(index, last + 1, high)
                 )
     count, rest = span.length.as_content_primitive()
-    if facts.unfold == "strides" and count.is_Integer and 1 < count <= 4 and rest != 1:
-        if t.is_integer(rest):
-            parts = (replace(term, {index: low + count * (index - 1) + r}) for r in range(count))
-            return closed(sp.Add(*parts), Range(index, ONE, rest))
+    if facts.unfold == "strides" and count in (2, 3, 4) and rest != 1 and t.is_integer(rest):
+        parts = (replace(term, {index: low + count * (index - 1) + r}) for r in range(count))
+        return closed(sp.Add(*parts), Range(index, ONE, rest))
     return None
 
 
@@ -123,11 +122,11 @@ def _anchors(term: sp.Expr, index: sp.Symbol) -> Iterator[tuple[int, sp.Expr]]:
     """Each place where ± the index, plus a plain offset, is an argument."""
     for node in t.inside(term, (t.Item, t.Call, t.Log, sp.Pow)):
         for position, arg in enumerate(node.args):
-            if isinstance(arg, sp.Expr) and (found := _solved(arg, index)):
-                if all(x.is_Symbol and not isinstance(x, t.Index) for x in row(found[1]).weights):
-                    named = isinstance(node, t.Item | t.Call)
-                    label = hash((t.key(node.args[0]), position)) if named else 0
-                    yield from ((label, side) for side in ([arg] if named else [arg, -arg]))
+            found = _solved(arg, index) if isinstance(arg, sp.Expr) else None
+            if found and all(x.is_Symbol and type(x) is not t.Index for x in row(found[1]).weights):
+                named = isinstance(node, t.Item | t.Call)
+                label = hash((t.key(node.args[0]), position)) if named else 0
+                yield from ((label, side) for side in ([arg] if named else [arg, -arg]))
 
 
 def _shifted(term: sp.Expr, span: Range, facts: Facts) -> sp.Expr | None:
