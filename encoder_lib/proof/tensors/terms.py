@@ -115,7 +115,7 @@ def _rename(binder: ExprWithLimits, position: int) -> ExprWithLimits:
 
 def for_every(need: sp.Basic, limits: Sequence[Limit]) -> sp.Basic:
     """`need` throughout `limits`, leaving out the indices that it does not depend on."""
-    body, *kept = need.args if isinstance(need, ForAll) else (need,)
+    body, kept = (need.args[0], list(need.args[1:])) if isinstance(need, ForAll) else (need, [])
     parts = set(nodes(need))
     for limit in limits:
         if limit[0] in parts:

@@ -143,7 +143,7 @@ def _read(returned: Any, path: Path, inside: bool = False) -> Any:
         refuse(f"The code returned a {type(returned).__name__}; it must return tensors")
     array = array_of(returned) if isinstance(returned, torch.Tensor) else lift(returned)
     places = path.free(array.axes)
-    kind = next((kind for kind in DTYPES if DTYPES[kind] == array.dtype), "real")
+    kind: Kind = next((kind for kind in DTYPES if DTYPES[kind] == array.dtype), "real")
     axes = tuple(axis or (sp.S.One,) for axis in array.axes)
     return SymbolTensor(axes, places, finished(array(*places).plain), kind)
 

@@ -59,7 +59,7 @@ class _Number:
     def __pos__(self) -> "_Number":
         return self
 
-    def __abs__(self) -> Any:
+    def __abs__(self: Any) -> Any:
         return number(sp.Abs(self.value), False) if isinstance(self, Ratio) else max(self, -self)
 
     def __sym_float__(self) -> "Ratio":
@@ -69,16 +69,16 @@ class _Number:
         return _apply("sqrt", self)
 
 
-class Size(_Number, torch.SymInt):  # type: ignore[misc]
+class Size(_Number, torch.SymInt):
     """An integer. It passes for an `int`, as the size of a real tensor would."""
 
-    __class__ = property(lambda self: int)  # type: ignore[assignment]
+    __class__ = property(lambda self: int)
 
 
-class Ratio(_Number, torch.SymFloat):  # type: ignore[misc]
+class Ratio(_Number, torch.SymFloat):
     """A real number made from sizes, such as 1/√d."""
 
-    __class__ = property(lambda self: float)  # type: ignore[assignment]
+    __class__ = property(lambda self: float)
 
 
 def number(value: sp.Expr, integer: bool = True) -> Any:
@@ -161,7 +161,7 @@ def _arithmetic(name: str, compute: Callable[..., sp.Expr], reflected: bool) -> 
         value = compute(value_of(a), value_of(b))
         if name == "pow" and integers and not value_of(b).is_Integer:
             self._read()
-        stays = integers and name != "truediv" and not (name == "pow" and b < 0)
+        stays = integers and name != "truediv" and not (name == "pow" and value_of(b) < 0)
         return number(value, stays)
 
     return method

@@ -15,19 +15,24 @@ from encoder_lib.proof.code.symbolic.table import Operation
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.tensors.axes import length
 
+
+def _getter(name: str) -> Any:
+    return getattr(Tensor, name).__get__
+
+
 # These say nothing of sizes or values, so torch's own answer for the empty shell is right.
 _PROPERTIES = "dtype device layout ndim is_nested is_sparse is_meta is_cuda is_cpu is_mps is_leaf"
-HARMLESS = {getattr(Tensor, name).__get__ for name in _PROPERTIES.split()}
-HARMLESS |= {Tensor.requires_grad.__get__, Tensor.grad_fn.__get__, Tensor.dim, Tensor.__hash__}
+HARMLESS = set(map(_getter, _PROPERTIES.split()))
+HARMLESS |= {_getter("requires_grad"), _getter("grad_fn"), Tensor.dim, Tensor.__hash__}
 HARMLESS |= {Tensor.is_floating_point, Tensor.is_complex, torch.is_floating_point, torch.is_complex}
 HARMLESS |= {Tensor.requires_grad_, torch.promote_types, torch.device, torch._C._set_grad_enabled}
 HARMLESS |= {torch.sym_sqrt, torch.sym_float}
 # On a real tensor, these only read.
-READING = {Tensor.shape.__get__, Tensor.size, Tensor.numel, Tensor.item, Tensor.tolist}
+READING = {_getter("shape"), Tensor.size, Tensor.numel, Tensor.item, Tensor.tolist}
 READING |= {Tensor.__len__, Tensor.__bool__, Tensor.__int__, Tensor.__float__, Tensor.__index__}
 
 ALIASES = {"axis": "dim", "keepdims": "keepdim"}
-PROPERTIES = {Tensor.T.__get__: Tensor.t, Tensor.mT.__get__: Tensor.adjoint}
+PROPERTIES = {_getter("T"): Tensor.t, _getter("mT"): Tensor.adjoint}
 
 
 @dataclass
@@ -57,7 +62,7 @@ class StandIn(Tensor):
     def shape(self) -> torch.Size:  # type: ignore[override]
         return torch.Size(map(number, self._array.shape))
 
-    def size(self, dim: int | None = None) -> Any:  # type: ignore[override]
+    def size(self, dim: int | None = None) -> Any:
         return self.shape if dim is None else self.shape[dim]
 
     def numel(self) -> Any:
