@@ -9,6 +9,9 @@ import sympy as sp
 from encoder_lib.proof import display
 from encoder_lib.proof.matrices import Sizes
 
+#: For each relation, how two values that break it compare.
+_BROKEN = {"==": r"\neq", "!=": "=", "<": r"\geq", "<=": ">", ">": r"\leq", ">=": "<"}
+
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class _Result:
@@ -45,7 +48,7 @@ class Proof(_Result):
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class Refutation(_Result):
-    """The equation `statement` fails at the exact point `at`, where its sides have `values`.
+    """The relation `statement` fails at the exact point `at`, where its sides have `values`.
 
     For matrices, `values` are those of the first `entry` (row, column) that differs.
     """
@@ -53,19 +56,21 @@ class Refutation(_Result):
     at: Mapping[sp.Basic, sp.Basic]
     values: tuple[sp.Expr, sp.Expr]
     entry: tuple[int, int] | None
+    _relation: str
+
+    def _point(self) -> list[str]:
+        sign = _BROKEN[self._relation]
+        return display.counterexample(self.at, self.values, self.entry, sign)
 
     def summary_latex(self) -> str:
         """The point and the two values, without dollar signs."""
-        return display.stack(display.counterexample(self.at, self.values, self.entry))
+        return display.stack(self._point())
 
     def latex(self) -> str:
-        return display.stack(
-            [
-                *display.relation(self.statement.args, r"\not\equiv"),
-                *display.conditions(self.conditions),
-                *display.counterexample(self.at, self.values, self.entry),
-            ]
-        )
+        if self._relation != "==":
+            return self.summary_latex()
+        equation = display.relation(self.statement.args, r"\not\equiv")
+        return display.stack([*equation, *display.conditions(self.conditions), *self._point()])
 
 
 Result = TypeVar("Result", Proof, Refutation)

@@ -96,6 +96,7 @@ class Setting:
             at=MappingProxyType(dict(sorted(point.items(), key=lambda item: str(item[0])))),
             values=values,
             entry=entry,
+            _relation=relation,
         )
 
 

@@ -17,7 +17,9 @@ from encoder_lib.proof.opinion.intervals import enclose
 Cells = dict[tuple[int, ...], str]
 
 
-def counterexample(at: Mapping, values: Sequence[sp.Expr], entry: tuple | None) -> list[str]:
+def counterexample(
+    at: Mapping, values: Sequence[sp.Expr], entry: tuple | None, sign: str = r"\neq"
+) -> list[str]:
     """The point, then the two values that differ there. `entry` is counted from 0.
 
     The indices of a tensor's entry are in `at`. They have no letters of their own, so they are
@@ -32,7 +34,7 @@ def counterexample(at: Mapping, values: Sequence[sp.Expr], entry: tuple | None) 
             break
     where = ",".join(str(index + 1) for index in entry or ())
     place = rf"[\,\cdot\,]_{{{where}}}\colon\; " if entry else ""
-    outcome = wrap([r"\Rightarrow\; " * bool(at) + place + left, rf"\neq {right}"], " ")
+    outcome = wrap([r"\Rightarrow\; " * bool(at) + place + left, f"{sign} {right}"], " ")
     return wrap([*wrap(_point(at), COMMA), *outcome], r" \;\; ")
 
 
@@ -53,7 +55,7 @@ def _point(at: Mapping) -> Iterator[str]:
         else:
             single.append(x)
     for x in sorted(single, key=lambda x: not (x.is_Symbol and x.is_integer)):
-        yield f"{tex(x)} = {tex(at[x])}"
+        yield f"{tex(x) if isinstance(x, sp.Basic) else sp.latex(x)} = {tex(at[x])}"
     for name, cells in arrays.items():
         for lead in sorted({place[:-2] for place in cells}):  # a matrix for each leading index
             layer = {place[-2:]: cell for place, cell in cells.items() if place[:-2] == lead}
