@@ -4,8 +4,9 @@ import argparse
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
 from booktools import mutants
 from booktools.editions import sources
@@ -28,8 +29,9 @@ def control(claims: Sequence[Claim], pool: ThreadPoolExecutor) -> list[Evidence]
     for claim in claims:
         if claim.proves_code:
             chapters.setdefault(claim.chapter, []).append(claim)
-    run = partial(pool.submit, isolated, seconds=CONTROL_SECONDS)
-    runs = [run(control_checks), *(run(control_chapter, own) for own in chapters.values())]
+    run = partial(isolated, seconds=CONTROL_SECONDS)
+    runs: list[Future[Any]] = [pool.submit(run, control_checks)]
+    runs += [pool.submit(run, control_chapter, own) for own in chapters.values()]
     evidence = [one for done in runs for one in done.result()]
     return sorted(evidence, key=lambda one: (isinstance(one.source, Claim), one.seconds))
 

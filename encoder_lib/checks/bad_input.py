@@ -45,13 +45,13 @@ def _configs() -> Iterator[Case]:
 
 
 def _tables() -> Iterator[Case]:
-    options = {
+    options: dict[str, Any] = {
         "base": ([0.5], [0, -1, *NO_NUMBERS]),
         "layout": (["split"], ["halves"]),
         "dtype": ([torch.float16], [torch.int64]),
         "device": (["cpu"], ["nowhere"]),
     }
-    sizes = {"length": ([0], NO_COUNTS), "d_model": ([1], [0, *NO_COUNTS])}
+    sizes: dict[str, Any] = {"length": ([0], NO_COUNTS), "d_model": ([1], [0, *NO_COUNTS])}
     yield sinusoidal_encoding, {"length": 3, "d_model": 4}, {**options, **sizes}
     sizes = {"k": ([-0.5], NO_NUMBERS), "d_model": ([2], [0, 1, 3, *NO_COUNTS])}
     yield shift_matrix, {"k": 1, "d_model": 4}, {**options, **sizes}

@@ -90,7 +90,7 @@ def shift_sampled(on: Target) -> Iterator[Comparison]:
                 yield _agree(on, shifted, reference, angle=2 * LENGTH, steps=4)
             yield mismatches(matrix.dtype == on.dtype, matrix.is_contiguous())
     yield mismatches(shift_matrix(1, 4).dtype == torch.get_default_dtype())
-    for d_model, options in ((6, {"base": 100}), (1100, {})):
-        matrix = shift_matrix(2.5, d_model, dtype=on.dtype, device=on.device, **options)
-        start, end = sinusoids([1, 3.5], d_model, **options)
+    for d_model, base in ((6, 100), (1100, 10000)):
+        matrix = shift_matrix(2.5, d_model, base=base, dtype=on.dtype, device=on.device)
+        start, end = sinusoids([1, 3.5], d_model, base=base)
         yield _agree(on, exact(matrix) @ exact(start), end, angle=4, steps=2)
