@@ -130,7 +130,7 @@ def _prove(setting: Setting, relation: str) -> Proof:
 def _refuse(setting: Setting, step: int, relation: str, reason: str) -> NoReturn:
     words = _words(setting, step, relation)
     if found := setting.refutation(step, relation, step + 1, {}):
-        point = ", ".join(f"{key} = {plain(value)}" for key, value in [*found.at.items()][:20])
-        point += ", …" * (len(found.at) > 20)
+        point = ", ".join(f"{key} = {plain(value)}" for key, value in [*found.at.items()][:12])
+        point += ", …" * (len(found.at) > 12)
         raise NotProved(f"{words} is false{point and ' at '}{point}", found)
     raise NotProved(f"Could not decide whether {words}. {reason}")

@@ -93,7 +93,7 @@ class Setting:
             statement=related(one, relation, other),
             conditions=self.conditions,
             fixed_sizes=self.sizes,
-            at=MappingProxyType(dict(sorted(point.items(), key=lambda item: str(item[0])))),
+            at=MappingProxyType(dict(sorted(point.items(), key=_sizes_first))),
             values=values,
             entry=entry,
             _relation=relation,
@@ -106,6 +106,13 @@ def related(left: sp.Expr, relation: str, right: sp.Expr) -> sp.Basic:
         pairs = zip(left.args[2], right.args[2], strict=True)
         return sp.Tuple(*(related(a, relation, b) for a, b in pairs))
     return sp.Rel(left, right, relation, evaluate=False)
+
+
+def _sizes_first(item: tuple) -> tuple:
+    key = item[0]
+    if isinstance(key, sp.Indexed):
+        return 2, str(key.base), tuple(map(int, key.indices))
+    return int(key.is_integer is not True), str(key), ()
 
 
 def _bounds(node: sp.Basic, free: set) -> Iterator[sp.Basic]:

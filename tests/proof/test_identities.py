@@ -9,6 +9,7 @@ from encoder_lib.proof import (
     NotProved,
     expectation,
     for_all,
+    formula_tensor,
     largest,
     prove_by_induction,
     prove_equal,
@@ -16,6 +17,7 @@ from encoder_lib.proof import (
     prove_limit,
     prove_nonnegative,
     prove_positive,
+    run_on_symbols,
     smallest,
     symbol_mask,
     symbol_permutation,
@@ -221,3 +223,19 @@ def test_induction_on_powers():
 
 def test_an_expectation_has_a_value():
     assert expectation(total(s[j]) ** 2, {s: (1, 2)}).doit() == n**2 + n
+
+
+def test_tensors_are_compared_at_every_entry():
+    scores, values = symbol_tensor("t", n, m), symbol_tensor("u", m, d)
+    weights = run_on_symbols(lambda t: t.softmax(-1), scores)
+    assert prove_inequality(weights <= 1).conditions == ()
+    mixed = run_on_symbols(lambda p, v: p @ v, weights, values)
+    assert prove_inequality(mixed <= x, given=values <= x).fixed_sizes == ()
+    with pytest.raises(NotProved, match="is false") as refusal:
+        prove_inequality(weights < 1)
+    assert refusal.value.counterexample.latex().count(r"\geq 1") == 1
+
+
+def test_pairs_are_no_fixed_size():
+    assert formula_tensor(lambda at: s[at[0]] * at[1], (n, 2)).fixed_sizes == ()
+    assert formula_tensor(lambda i, j: s[i] * j, n, 2).fixed_sizes == ((2,),)

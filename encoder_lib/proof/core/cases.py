@@ -19,7 +19,7 @@ from encoder_lib.proof.core.facts import (
     times,
 )  # fmt: skip
 from encoder_lib.proof.core.normal import common_factor, fraction, normal
-from encoder_lib.proof.core.signs import has, in_range, signs
+from encoder_lib.proof.core.signs import has, in_range, signs, standing
 from encoder_lib.proof.core.trees import size
 
 MAX_FACTORED = 120  # leaves
@@ -36,16 +36,25 @@ def assume(facts: Facts, fact: Fact) -> Facts:
     if not allowed & NIL:  # nor is any factor zero
         parts = [*t.factors(gap), *t.factors(factorised(top, inner))]
         forms += [(p.base if p.is_Pow else p, NONZERO) for p in parts if not p.is_Rational]
-    if allowed == NIL and isinstance(gap, t.Total):  # terms that cannot cancel are all zero
+    if isinstance(gap, t.Total):
         term, span = t.opened(gap, inner.depth)
-        if has(term, NONNEGATIVE, inner.over(span)):
-            facts = assume(facts, Fact(term, NIL, (*ranges, span)))
+        if has(term, NONNEGATIVE, inner.over(span)):  # terms that cannot cancel
+            if allowed == NIL:
+                facts = assume(facts, Fact(term, NIL, (*ranges, span)))
+            elif not allowed & NIL and (weights := weights_of(term, span, inner)) != gap:
+                facts = assume(facts, Fact(weights, POSITIVE, ranges))
     return facts.add(*(Fact(form, found, ranges) for form, found in forms))
+
+
+def weights_of(term: sp.Expr, span: t.Range, facts: Facts) -> sp.Expr:
+    """Σ w, from Σ w p with each p positive. If no w is negative, both are 0 or neither is."""
+    weights = (f for f in t.factors(term) if not has(f, POSITIVE, facts.over(span)))
+    return t.closed(sp.Mul(*weights), span)
 
 
 def split(value: sp.Expr, facts: Facts) -> list[tuple[sp.Expr, Facts]]:
     """The value where some condition in it holds, and where it does not. [] if it has none."""
-    conditions = [c for c in t.inside(value, t.BITS) if not t.is_loose(c)]
+    conditions = standing(value, t.BITS, facts)
     if not conditions:
         return []
     bit = min(conditions, key=size)
@@ -135,11 +144,11 @@ def _openings(term: sp.Expr, index: sp.Symbol, facts: Facts) -> Iterator[tuple[s
 
 def with_terms(value: sp.Expr, facts: Facts) -> Facts:
     """Add that a largest term, or a sum of terms that are not negative, is at least each term."""
-    items = [item for item in t.inside(value, t.Item) if not t.is_loose(item)]
+    items = standing(value, t.Item, facts)
     symbols = sorted((x for x in t.free(value) if not isinstance(x, t.Name)), key=t.named_key)
     symbols += [t.numbered(t.Index, level + 1) for level in range(facts.depth)]
     places = dict.fromkeys([*(at for item in items for at in item.args[1:]), *symbols, t.ONE])
-    for whole in (node for node in t.inside(value, t.Over) if not t.is_loose(node)):
+    for whole in standing(value, t.Over, facts):
         term, span = t.opened(whole, facts.depth)
         each = signs(term, facts.over(span))
         if isinstance(whole, t.Top) or not each & ~NONNEGATIVE:

@@ -7,7 +7,7 @@ from functools import reduce
 import sympy as sp
 
 from encoder_lib.proof.core import terms as t
-from encoder_lib.proof.core.cases import collected, factorised, split, with_terms
+from encoder_lib.proof.core.cases import collected, factorised, split, weights_of, with_terms
 from encoder_lib.proof.core.equality import vanishes
 from encoder_lib.proof.core.errors import TooLarge
 from encoder_lib.proof.core.facts import (
@@ -73,11 +73,9 @@ def _attempts(value: sp.Expr, wanted: int, facts: Facts, effort: int) -> Iterato
     elif isinstance(value, t.Total):
         term, span = t.opened(value, facts.depth)
         yield (found := summed(of(term, facts.over(span)), signs(span.length, facts)))
-        if found == NONNEGATIVE:  # Σ w p, with each p positive, is 0 just where Σ w is
-            weights = [f for f in t.factors(term) if not has(f, POSITIVE, facts.over(span))]
-            total = t.closed(sp.Mul(*weights), span)
-            if total != value:
-                yield of(total) & NONNEGATIVE
+        if found == NONNEGATIVE:
+            if (weights := weights_of(term, span, facts)) != value:
+                yield of(weights) & NONNEGATIVE
             yield signs(value, with_terms(value, facts))
     elif isinstance(value, t.Log | t.Exp | t.Group | t.Tanh | t.Atan | t.Erf | t.Modulus):
         yield signs(value, facts.add(Fact(value.args[0], of(value.args[0]))))

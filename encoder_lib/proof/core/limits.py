@@ -23,7 +23,7 @@ from encoder_lib.proof.core.facts import (
 )  # fmt: skip
 from encoder_lib.proof.core.inequality import holds
 from encoder_lib.proof.core.normal import normal
-from encoder_lib.proof.core.signs import signs
+from encoder_lib.proof.core.signs import defined, signs
 from encoder_lib.proof.core.statement import Statement
 from encoder_lib.proof.core.translate import Translator
 
@@ -91,7 +91,9 @@ def lead(value: sp.Expr, facts: Facts, effort: int = 3) -> Lead:
         return _of_biggest(value.args, facts, effort)
     if isinstance(value, t.Call):
         return Lead(t.Call(*value.args[:2], *(_end(arg, facts) for arg in value.args[2:])))
-    if isinstance(value, t.Power):
+    if isinstance(value, t.Power) and holds(
+        Fact(lead(value.args[0], facts).weight, NONZERO), facts
+    ):
         return lead(t.Exp(value.args[1] * t.Log(value.args[0])), facts, effort)
     if len(value.args) == 1:
         return _of_function(type(value), value.args[0], facts, effort)
@@ -178,7 +180,7 @@ def approaches(x: sp.Symbol, point: sp.Expr) -> dict[str, sp.Expr]:
     else:
         at = Translator([])(point)
         where = signs(at, Facts())
-        if x.is_integer or where not in (NEGATIVE, NIL, POSITIVE):
+        if x.is_integer or not defined(at, Facts()) or where not in (NEGATIVE, NIL, POSITIVE):
             return {}
         sides = (("+", 1, POSITIVE), ("-", -1, NEGATIVE))
         ways = {side: (at + s / U, sign if where == NIL else where) for side, s, sign in sides}

@@ -211,9 +211,11 @@ def _log(value: sp.Expr, facts: Facts) -> sp.Expr:
 def _null(gap: sp.Expr, facts: Facts) -> sp.Expr:
     places = [term.as_coeff_Mul()[1] for term in terms(gap)]
     if len(places) == 2 and all(isinstance(place, t.Place) for place in places):
-        (name, i, n), (other, j, _) = (place.args for place in places)
+        (name, i, n), (other, j, m) = (place.args for place in places)
         if gap - places[0] + places[1] == 0 or gap + places[0] - places[1] == 0:
-            one_to_one = name == other and all(in_range(at, ONE, n, facts) for at in (i, j))
+            one_to_one = (name, n) == (other, m) and all(
+                in_range(at, ONE, n, facts) for at in (i, j)
+            )
             gap = i - j if one_to_one else gap
     if not t.is_integer(gap):
         gap = common_factor(gap, NONZERO, facts)[1]

@@ -6,6 +6,7 @@ Every term given here is taken to have a value: its divisors are not zero.
 from collections.abc import Iterator
 from functools import reduce
 from itertools import islice, product
+from typing import Any
 
 import sympy as sp
 
@@ -211,7 +212,7 @@ def instances(value: sp.Expr, facts: Facts) -> Iterator[Fact]:
         places: dict[sp.Expr, dict] = {span.at: {} for span in ranges}
         for pattern, entry in product(t.inside(gap, (t.Item, t.Call)), entries):
             for wanted, at in zip(pattern.args[1:], entry.args[1:], strict=False):
-                if pattern.args[0] == entry.args[0] and not t.is_loose(at):
+                if pattern.args[0] == entry.args[0] and not t.is_loose(at) and defined(at, plain):
                     offset, index = wanted.as_coeff_Add() if wanted.is_Add else (0, wanted)
                     if index in places and isinstance(at, sp.Expr):
                         places[index][at - offset] = None
@@ -243,6 +244,15 @@ def defined(value: sp.Expr, facts: Facts) -> bool:
     if isinstance(value, t.Step | t.Biggest | t.Tanh | t.Atan):
         return all(has(arg, REAL, facts) for arg in value.args)
     return True
+
+
+def standing(value: sp.Expr, kinds: Any, facts: Facts) -> list:
+    """The parts of these classes that have a value on their own. One in an empty sum need not."""
+    sums = t.inside(value, t.Total)
+    doubtful = [s for s in sums if not has(s.args[3] - s.args[2], NONNEGATIVE, facts)]
+    hidden = {part for total in doubtful for part in t.inside(total.args[0], kinds)}
+    parts = (part for part in t.inside(value, kinds) if not t.is_loose(part))
+    return [part for part in parts if part not in hidden or defined(part, facts)]
 
 
 @remember

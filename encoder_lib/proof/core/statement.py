@@ -34,7 +34,8 @@ class Statement:
         self.lemmas = [hypothesis(item) for item in lemmas]
         self.parts = nodes(*self.sides, *stated, *self.lemmas)
         check_reading([*self.sides, *self.lemmas], stated)
-        self.facts, self.assumed, self.shown = Facts(), [], []
+        self.facts = Facts()
+        self.assumed: list[Fact] = []
         self.scope = Translator([])
         for length in {n for part in self.parts if part.is_Matrix for n in part.shape}:
             if self.scope(length).is_Symbol:  # of a matrix, even if it was not declared so
@@ -61,15 +62,13 @@ class Statement:
         """Prove each need, inner ones first, or make it a condition, or refuse. Empties `needs`."""
         for need in dict.fromkeys(needs):
             gap, _, ranges = need.fact
-            if need.index is not None and fits(gap, need.index, self.facts.over(*ranges)):
+            inner = self.facts.over(*ranges)
+            if fits(gap, need.index, inner) if need.index else holds(need.fact, self.facts):
                 continue
-            if need.index is None and holds(need.fact, self.facts):
-                self.shown.append(need.fact)
-            elif need.assumed is None:
+            if need.assumed is None:
                 raise NotProved(need.refusal)
-            else:
-                self.conditions.append(need.condition)
-                self._assume(need.assumed)
+            self.conditions.append(need.condition)
+            self._assume(need.assumed)
         needs.clear()
         self.conditions = list(dict.fromkeys(self.conditions))
 

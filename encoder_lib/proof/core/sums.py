@@ -40,7 +40,7 @@ def cut(term: sp.Expr, span: Range, facts: Facts) -> sp.Expr | None:
         if found := _solved(condition.args[0], index):
             sign, rest = found
             last = rest if sign < 0 else -rest - 1  # of the first part
-            if in_range(last, low - 1, high, facts):
+            if defined(last, facts) and in_range(last, low - 1, high, facts):
                 first, second = (
                     replace(term, {condition: sp.Integer(sign * s > 0)}) for s in (-1, 1)
                 )
@@ -92,9 +92,9 @@ def _picked(term: sp.Expr, span: Range, facts: Facts) -> sp.Expr | None:
         if isinstance(factor, t.Null) and (found := _solved(factor.args[0], span.at)):
             at = -found[0] * found[1]
             picked = replace(term, {span.at: at})
-            if in_range(at, span.low, span.high, facts):
+            if defined(at, facts) and in_range(at, span.low, span.high, facts):
                 return picked
-            if defined(picked, facts):
+            if defined(at, facts) and defined(picked, facts):
                 return t.step(at - span.low) * t.step(span.high - at) * picked
     return None
 

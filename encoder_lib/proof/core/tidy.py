@@ -7,7 +7,7 @@ from encoder_lib.proof.core import terms as t
 from encoder_lib.proof.core.cases import assume, with_terms
 from encoder_lib.proof.core.facts import NIL, POSITIVE, Fact, Facts
 from encoder_lib.proof.core.normal import normal
-from encoder_lib.proof.core.signs import has, signs
+from encoder_lib.proof.core.signs import has, signs, standing
 from encoder_lib.proof.core.trees import remember
 
 
@@ -38,8 +38,8 @@ def tidied(value: sp.Expr, facts: Facts) -> sp.Expr:
 
 def _unguarded(term: sp.Expr, facts: Facts) -> sp.Expr:
     """Drop a test for an empty sum, if the term is 0 anyway wherever the sum is."""
-    for test in t.inside(term, t.Null):
-        if isinstance(test.args[0], t.Total) and not t.is_loose(test) and _is_safe(term, test):
+    for test in standing(term, t.Null, facts):
+        if isinstance(test.args[0], t.Total) and _is_safe(term, test):
             other, empty = t.replace(term, {test: t.ZERO}), assume(facts, Fact(test.args[0], NIL))
             if tidied(other, empty) == 0 and tidied(term, empty) == 0:
                 term = other

@@ -92,7 +92,8 @@ def formula_tensor(entry: Callable[..., Any], *axes: Any) -> SymbolTensor:
         every_bound.reset(token)
     used = tuple(tuple(digit for digit in place if digit[1] != 1) for place in places)
     body, sizes, needs = unwrap(body, limits_of(*used))
-    fixed = tuple(sorted({*sizes, *_numbers(declared)}))
+    # Here (p, 2) only lays out a formula on an axis of 2p, which is no fixed size.
+    fixed = tuple(sorted({*sizes, *_numbers([whole(length(axis)) or axis for axis in declared])}))
     return SymbolTensor(declared, used, body, "real", needs, fixed)
 
 

@@ -32,6 +32,11 @@ Kind = Literal["real", "bool", "index"]
 every_bound = ContextVar("every_bound", default=False)
 
 
+def _comparison(kind: type[sp.Rel]) -> Any:
+    """`x <= y` at every entry, to prove or to give as a hypothesis."""
+    return lambda self, other: kind(*align(self, other), evaluate=False)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class SymbolTensor:
     """A tensor of any size. `x[i, j]` is an entry, counted from 1.
@@ -135,7 +140,10 @@ class SymbolTensor:
 
     def _repr_latex_(self) -> str:
         axes = [len(place) for place in self.places if place]
-        return display.tensor_latex(align(self)[0], self.name or "y", axes=axes)
+        latex = display.tensor_latex(align(self)[0], self.name or "y", axes=axes)
+        return rf"$\displaystyle {latex}$"
+
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, (sp.Lt, sp.Le, sp.Gt, sp.Ge))
 
 
 def _integer(index: Any) -> sp.Expr:
