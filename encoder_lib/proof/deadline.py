@@ -13,7 +13,8 @@ from typing import Any, ParamSpec, TypeVar
 
 from encoder_lib.proof.core.errors import NotProved
 
-Arguments, Value = ParamSpec("Arguments"), TypeVar("Value")
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
 
 SECONDS = 20.0
 HAS_THREADS = sys.platform not in ("emscripten", "wasi")

@@ -86,6 +86,7 @@ LIMITS = [  # value, point, the limit or None, wrong answers
     (log(1 + exp(x)) - x, oo, 0, [oo, 1]),
     (exp(-c * x), oo, 0, [oo]),
     (1 / x**2, 0, oo, [-oo]),
+    (N ** (1 / (x**2 + 1)), oo, None, [1]),
 ]
 
 
@@ -130,6 +131,10 @@ FALSE = {
     "an empty mean": (total(Piecewise((1 / N, i <= N), (0, True)), length=N), 1),
     "a mean of nothing": (total(Piecewise((1 / total(hide[j], j), Eq(hide[i], 1)), (0, True))), 1),
     "a divisor outside its branch": (x * Piecewise((1 / x, Ne(x, 0)), (0, True)), 1),
+    "cases inside an empty sum": (
+        total(Max(x, 1 / N), length=N) + delta(N, 0),
+        N * Max(x, 1 / (N + delta(N, 0))),
+    ),
     "no default branch": (Piecewise((1, x > 0)), 1),
     "a split past the end": (total(s[i]), total(s[i], length=m) + Sum(s[i], (i, m + 1, n))),
     "a condition past the end": (total(Piecewise((s[i], i <= m), (0, True))), total(s[i], i, m)),

@@ -102,7 +102,7 @@ def _solved(gap: sp.Expr) -> dict[sp.Expr, sp.Expr] | None:
 def _by_cases(left: sp.Expr, right: sp.Expr, facts: Facts, effort: int) -> bool:
     left, right = tidied(left, facts), tidied(right, facts)
     if left != right and effort and (cases := split(sp.Tuple(left, right), facts)):
-        return all(_by_cases(*sides, where, effort - 1) for sides, where in cases)
+        return all(_by_cases(a, b, where, effort - 1) for (a, b), where in cases)
     return _alike(left, right, facts)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from encoder_lib.proof.core.forms import Entries, Traced
-from encoder_lib.proof.core.trees import size
+from encoder_lib.proof.core.trees import remember, size
 
 MAX_SHOWN = 100  # leaves
 
@@ -22,6 +22,7 @@ class TooLarge(NotProved):
     """Multiplying out would take too long."""
 
 
+@remember
 def plain(value: sp.Basic) -> str:
     """Text for an error message."""
     while isinstance(value, Traced | Entries):

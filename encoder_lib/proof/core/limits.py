@@ -206,7 +206,7 @@ def tends(statement: Statement, x: sp.Symbol, point: sp.Expr, limit: sp.Expr | N
     statement.settle([need for need in scope.needs if need not in moving])
     for path in approaches(x, point).values():
         for need in moving:
-            if need.index is not None or not _in_the_end(need.fact, {real: path}, statement.facts):
+            if need.like is not None or not _in_the_end(need.fact, {real: path}, statement.facts):
                 raise NotProved(need.refusal or f"A divisor might be zero as {x} tends to {point}")
         for ranges, (value, target) in rows:
             facts = statement.facts.over(*ranges)

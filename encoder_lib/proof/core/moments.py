@@ -1,6 +1,6 @@
 """Expectations of polynomials in independent variables, from their moments alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sympy as sp
 from sympy.utilities.iterables import multiset_partitions
@@ -11,7 +11,7 @@ from encoder_lib.proof.core.errors import NotProved
 MAX_DEGREE = 24
 
 
-def expect(value: sp.Expr, moments: dict[sp.Symbol, Sequence[sp.Expr]], depth: int) -> sp.Expr:
+def expect(value: sp.Expr, moments: Mapping[sp.Symbol, Sequence[sp.Expr]], depth: int) -> sp.Expr:
     """𝔼 is linear, and factors over different variables."""
     constants, factors = [], []
     for factor in t.factors(value):

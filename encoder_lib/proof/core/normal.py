@@ -3,6 +3,7 @@
 Wherever the facts hold and a term has a value, its normal form has the same value.
 """
 
+from collections.abc import Callable
 from functools import reduce
 
 import sympy as sp
@@ -251,7 +252,7 @@ def _biggest(*values: sp.Expr, facts: Facts) -> sp.Expr:
     return reduce(by_cases, kept) if facts.unfold == "maxima" else t.biggest(*kept)
 
 
-_RULES = {
+_RULES: dict[type, Callable[..., sp.Expr]] = {
     sp.Pow: _power, t.Power: _power, t.Log: _log, t.Null: _null, t.Step: _step, t.Biggest: _biggest,
 }  # fmt: skip
 

@@ -20,14 +20,14 @@ _COUNTING = sp.Dummy(integer=True, positive=True).assumptions0.items()
 class Need(NamedTuple):
     """A fact that must hold. Unless it is proved, `condition` is assumed or `refusal` is raised.
 
-    `assumed` is what the condition says. `index` is a symbol whose declaration the gap must fit.
+    `assumed` is what the condition says. `like` is a symbol whose declaration the gap must fit.
     """
 
     fact: Fact
     condition: sp.Basic | None = None
     assumed: Fact | None = None
     refusal: str = ""
-    index: sp.Symbol | None = None
+    like: sp.Symbol | None = None
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Scope:
         if not (plainly or fits(span.at, limit[0], inner.facts)):
             refusal = f"The index of {plain(limit)} takes values that its assumptions bar"
             self.needs.append(
-                Need(Fact(span.at, REAL, inner.ranges), refusal=refusal, index=limit[0])
+                Need(Fact(span.at, REAL, inner.ranges), refusal=refusal, like=limit[0])
             )
         return inner
 

@@ -4,6 +4,7 @@ Every term given here is taken to have a value: its divisors are not zero.
 """
 
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import reduce
 from itertools import islice, product
 from typing import Any
@@ -152,7 +153,7 @@ def _related(value: sp.Expr, known: tuple[Fact, ...], facts: Facts) -> list[Fact
     return list(found)
 
 
-def _ratio(one: Row, other: Row) -> object:
+def _ratio(one: Row, other: Row) -> Fraction | int:
     """The number that takes `other` to `one`, or 0."""
     if not one.weights or one.weights.keys() != other.weights.keys():
         return 0

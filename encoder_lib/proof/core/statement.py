@@ -63,7 +63,7 @@ class Statement:
         for need in dict.fromkeys(needs):
             gap, _, ranges = need.fact
             inner = self.facts.over(*ranges)
-            if fits(gap, need.index, inner) if need.index else holds(need.fact, self.facts):
+            if fits(gap, need.like, inner) if need.like else holds(need.fact, self.facts):
                 continue
             if need.assumed is None:
                 raise NotProved(need.refusal)

@@ -198,8 +198,8 @@ class Translator(Scope):
             for inner in self.each(relation.limits[::-1]):
                 yield from inner.facts_of(relation.function)
         elif isinstance(relation, sp.Rel):
-            for inner, (left, right) in self.entries(relation.args):
-                yield Fact(left - right, RELATIONS[relation.rel_op], inner.ranges)
+            for place, (left, right) in self.entries(relation.args):
+                yield Fact(left - right, RELATIONS[relation.rel_op], place.ranges)
         elif relation is not sp.true:
             raise NotProved(f"{plain(relation)} cannot be used as a hypothesis")
 
