@@ -25,10 +25,6 @@ class Undefined(Exception):
     """There is surely no value here."""
 
 
-class NoEntry(Undefined):
-    """An index has left its array."""
-
-
 class Unsure(Exception):
     """The oracle has no view here."""
 

@@ -54,7 +54,11 @@ def evaluate(node: sp.Basic, value: Callable[[Any], Any]) -> Any:
         return build(height, width, lambda i, j: Fraction(ones or (diagonal and i == j)))
     if isinstance(node, sp.BlockMatrix):
         bands = [[value(block) for block in band] for band in node.blocks.tolist()]
-        rows = [sum((b.rows[i] for b in band), []) for band in bands for i in range(band[0].height)]
+        rows = [
+            [x for block in band for x in block.rows[i]]
+            for band in bands
+            for i in range(band[0].height)
+        ]
         return Grid(len(rows), sum(block.width for block in bands[0]), rows)
     a, *rest = map(value, node.args)
     if isinstance(node, sp.MatAdd):

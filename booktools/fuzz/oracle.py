@@ -15,7 +15,6 @@ from booktools.fuzz.arithmetic import (
     APART,
     ONE,
     ZERO,
-    NoEntry,
     Number,
     Undefined,
     Unsure,
@@ -31,6 +30,7 @@ from encoder_lib.proof.core import forms
 
 Bound = Mapping[Any, Number]  # the values of indices, and of whatever else is being varied
 
+ANY = sp.Dummy()  # declared as nothing, like an entry of a `MatrixSymbol`
 MAX_STEPS = 30_000
 STEP = Fraction(1, 10**40)  # of a difference quotient, whose error is about its square
 FUNCTIONS = (sp.exp, sp.log, sp.sin, sp.cos, sp.tan, sp.atan, sp.tanh, sp.erf)
@@ -90,6 +90,7 @@ class Point:
     def __init__(self, seed: int, at: Mapping | None = None) -> None:
         self.seed, self.at, self.steps = seed, dict(at or {}), 0
         self.pool = POOLS[seed % len(POOLS)]
+        self.padded = False  # whether arrays go on past their ends, with arbitrary entries
 
     def __str__(self) -> str:
         def show(key: Any, value: Any) -> str:
@@ -117,8 +118,8 @@ class Point:
         if isinstance(node, sp.Indexed):
             return self._entry(node.base, self._indices(node, bound), bound)
         if isinstance(node, sp.MatrixSymbol) and node not in self.at:
-            shape = [self.whole(n, bound) for n in node.shape]
-            return grids.build(*shape, lambda i, j: self._look_up((node, i, j), sp.Dummy(), bound))
+            height, width = (self.whole(n, bound) for n in node.shape)
+            return grids.build(height, width, lambda *at: self._look_up((node, *at), ANY, bound))
         if isinstance(node, sp.MatrixSymbol):
             return self.at[node]
         if isinstance(node, MatrixElement):
@@ -208,9 +209,9 @@ class Point:
         first, array = (1, node.base) if isinstance(node, sp.Indexed) else (0, node.parent)
         indices = [self.whole(index, bound) for index in node.indices]
         for index, at, size in zip(node.indices, indices, array.shape or (), strict=False):
-            if not first <= at < first + self.whole(size, bound):
+            if not (first <= at < first + self.whole(size, bound) or self.padded):
                 free = index.free_symbols - bound.keys() - sp.S(size).free_symbols
-                raise Outside if free else NoEntry(f"{array} has no entry {indices}")
+                raise Outside if free else Undefined(f"{array} has no entry {indices}")
         return indices
 
     def _entry(self, base: sp.IndexedBase, indices: list[int], bound: Bound) -> Number:

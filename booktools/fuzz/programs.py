@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from booktools.fuzz.arithmetic import NoEntry, Undefined, Unsure, rounded
+from booktools.fuzz.arithmetic import Undefined, Unsure, rounded
 from booktools.fuzz.cases import Case, Finding, point_of
 from booktools.fuzz.oracle import Point
 from booktools.fuzz.steps import ENDS, PAIRS, STEPS
@@ -83,6 +83,7 @@ class Inputs:
         seen = 0
         for seed, size in enumerate([self.size] * 12 if self.size else SIZES * 2):
             point = point_of(dict(zip((n, d), size, strict=True)), seed + seed // len(SIZES))
+            point.padded = True  # a formula may hold such an entry, so long as it never counts
             try:
                 seen += check(point, self.at(point))
             except Unsure:
@@ -133,8 +134,6 @@ def _formula(rng: Random, fixed: bool) -> Case:
         def check(point: Point, numbers: list[torch.Tensor]) -> bool:
             try:
                 found = _read(result, point, fixed)
-            except NoEntry as error:
-                raise Finding(f"in the formula, {error} at {point}") from None
             except Undefined:  # any proof about the formula would rule this point out
                 return False
             true = program.on_numbers(numbers)

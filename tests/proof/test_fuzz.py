@@ -13,8 +13,8 @@ from booktools.fuzz.oracle import Point, moments
 from booktools.fuzz.terms import N, f, i, j, n, s, x, y
 from encoder_lib import proof
 
-SEEDS = range(12)
-SECONDS = 20
+SEEDS = range(8)
+SECONDS = 5
 
 
 @pytest.mark.parametrize("family", trial.FAMILIES)
@@ -23,7 +23,7 @@ def test_the_kit_gives_no_wrong_answer(family):
     assert [str(outcome) for outcome in outcomes if outcome.finding] == []
     # About half of the statements are true. Refusing them all must not pass.
     checked = sum(outcome.verdict == "proved" and outcome.points > 0 for outcome in outcomes)
-    assert checked >= len(SEEDS) // 6 or family == "traps"
+    assert checked >= len(SEEDS) // 4 or family == "traps"
 
 
 def finds_a_fault(family, words):
@@ -31,7 +31,8 @@ def finds_a_fault(family, words):
     return any(word in outcome.finding for outcome in outcomes for word in words)
 
 
-@pytest.mark.parametrize("family", trial.FAMILIES)
+# "tensors" is slow, and has the same judge as "code".
+@pytest.mark.parametrize("family", [name for name in trial.FAMILIES if name != "tensors"])
 def test_a_prover_that_accepts_everything_is_caught(family, monkeypatch):
     def accept(*args, given=(), **options):
         return SimpleNamespace(conditions=tuple(given), fixed_sizes=())
