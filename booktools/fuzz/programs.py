@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from random import Random
 from typing import Any
@@ -31,11 +32,13 @@ class Program:
     def __str__(self) -> str:
         return "{" + "; ".join(self.lines) + "}"
 
-    def __call__(self, a: Any, b: Any, w: Any) -> Any:
-        return self.run(a, b, w, lambda _: None)
+    def __call__(self, *inputs: Any) -> Any:
+        return self.run(inputs, lambda _: None)
 
-    def run(self, a: Any, b: Any, w: Any, watch: Callable[[Any], None]) -> Any:
-        names = {**NAMES, "a": a, "b": b, "w": w, "x": a.clone(), "n": a.shape[0], "d": a.shape[1]}
+    def run(self, inputs: Sequence[Any], watch: Callable[[Any], None]) -> Any:
+        a = inputs[0]
+        names = {**NAMES, "x": a.clone(), "n": a.shape[0], "d": a.shape[1]}
+        names.update(zip(("a", "b", "w", "hide", "order", "h"), inputs, strict=False))
         for line in self.lines:
             exec(line, names)
             watch(names["x"])
@@ -48,9 +51,8 @@ class Program:
             if (x[x.isfinite()].abs() > LARGE).any():
                 raise Unsure
 
-        a, b, w = (x.clone() for x in inputs)
         try:
-            return self.run(a, b, w, watch).double()
+            return self.run(deepcopy(inputs), watch).double()
         except (RuntimeError, IndexError, ValueError, ZeroDivisionError):
             return None
 
@@ -68,7 +70,7 @@ class Inputs:
         return f"symbol_matrix at {self.size}" if self.size else f"axes {self.values[0].axes}"
 
     def trace(self, program: Program) -> Any:
-        return proof.run_on_symbols(lambda a, b, w: program(a, b, w), *self.values)
+        return proof.run_on_symbols(program, *self.values)
 
     def at(self, point: Point) -> list[torch.Tensor]:
         def numbers(x: Any) -> torch.Tensor:
@@ -77,7 +79,7 @@ class Inputs:
             values = [[float(point(x[i + first, j + first])) for j in columns] for i in rows]
             return torch.tensor(values, dtype=torch.float64)
 
-        return [numbers(x) for x in self.values]
+        return [numbers(x) for x in self.values[:3]]
 
     def sample(self, check: Callable[[Point, list[torch.Tensor]], bool]) -> int:
         seen = 0
@@ -129,6 +131,11 @@ def _read(result: Any, point: Point, fixed: bool) -> torch.Tensor:
 
 def _formula(rng: Random, fixed: bool) -> Case:
     inputs, (program,) = _case(rng, fixed, [rng.choice(STEPS), rng.choice(["pass", *ENDS])])
+    return formula_case(inputs, program)
+
+
+def formula_case(inputs: Inputs, program: Program) -> Case:
+    fixed = bool(inputs.size)
 
     def judge(result: Any) -> int:
         def check(point: Point, numbers: list[torch.Tensor]) -> bool:
@@ -153,6 +160,12 @@ def _pair(rng: Random, fixed: bool) -> Case:
     first, *others = rng.choice(PAIRS)
     second = others[0] if rng.random() < 0.5 else rng.choice(others)
     inputs, programs = _case(rng, fixed, [first], [second])
+    return pair_case(inputs, programs, same=second == others[0])
+
+
+def pair_case(inputs: Inputs, programs: Sequence[Program], same: bool) -> Case:
+    """`same` says that the two programs were written to agree."""
+    fixed = bool(inputs.size)
 
     def agree(numbers: list[torch.Tensor]) -> bool:
         left, right = (program.on_numbers(numbers) for program in programs)
@@ -175,7 +188,7 @@ def _pair(rng: Random, fixed: bool) -> Case:
         # The two may differ there by less than the tolerance, but hardly everywhere.
         if not agree(inputs.at(point_of(found.at))):
             return 1
-        if second == others[0] and not inputs.sample(lambda _, numbers: not agree(numbers)):
+        if same and not inputs.sample(lambda _, numbers: not agree(numbers)):
             raise Finding(f"torch finds no difference at {dict(found.at)}, nor elsewhere")
         return 0
 

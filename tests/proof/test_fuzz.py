@@ -31,8 +31,8 @@ def finds_a_fault(family, words):
     return any(word in outcome.finding for outcome in outcomes for word in words)
 
 
-# "tensors" is slow, and has the same judge as "code".
-@pytest.mark.parametrize("family", [name for name in trial.FAMILIES if name != "tensors"])
+# These two are slow, and have the same judge as "code".
+@pytest.mark.parametrize("family", [f for f in trial.FAMILIES if f not in ("tensors", "heads")])
 def test_a_prover_that_accepts_everything_is_caught(family, monkeypatch):
     def accept(*args, given=(), **options):
         return SimpleNamespace(conditions=tuple(given), fixed_sizes=())
