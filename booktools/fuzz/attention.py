@@ -25,13 +25,6 @@ def attend(weights: str) -> str:
 MASKED = attend("s.masked_fill(hide, -inf).softmax(-1)")
 MOVED = "x, a, b = x[order], a[order], b[order]"
 STARTS = ["pass", "x = x[order]", "x = x + b", "x = x * hide[:, :1]", "hide = hide | hide.T"]
-    "pass",
-    "pass",
-    "x = x[order]",
-    "x = x + b",
-    "x = x * hide[:, :1]",
-    "hide = hide | hide.T",
-]
 # A line, one that does the same, and near misses.
 # fmt: off
 PAIRS = [
