@@ -29,7 +29,8 @@ def prove_limit(
     """Prove that `value` tends to `limit` as the real `x` tends to `point`, a number or ±oo.
 
     A finite point is approached from every side that the assumptions of `x` allow. The kit compares
-    how fast terms grow, as powers of eˣ, x and log x. Other symbols and sums may appear. `given` is
+    how fast terms grow, as powers of eˣ, x and log x. Other symbols and sums may appear, and an
+    unknown function is taken to be smooth. `given` is
     `prove_equal`'s, and must not hold `x`.
     """
     endless = isinstance(limit, sp.Expr) and limit in INFINITE
@@ -49,4 +50,4 @@ def prove_limit(
     mark = f"^{sides}" if len(sides) == 1 and point.is_finite else ""
     body = rf"\left({display.tex(shown)}\right)" if shown.is_Add else display.tex(shown)
     row = rf"\lim_{{{sp.latex(x)} \to {sp.latex(point)}{mark}}} {body} = {display.tex(limit)}"
-    return setting.proof(sp.Tuple(sp.Limit(shown, x, point), limit), partial(list, [row]))
+    return setting.proof(sp.Tuple(sp.Limit(shown, x, point, sides), limit), partial(list, [row]))

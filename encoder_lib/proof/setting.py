@@ -1,6 +1,6 @@
 """What every prover does round the core's verdict: before it, and to make a result of it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
@@ -11,7 +11,7 @@ from encoder_lib.proof import opinion
 from encoder_lib.proof.core import forms
 from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.statement import Statement, settled
-from encoder_lib.proof.core.trees import nodes
+from encoder_lib.proof.core.trees import remember
 from encoder_lib.proof.matrices import Sizes
 from encoder_lib.proof.moments import assumed_moments
 from encoder_lib.proof.results import Proof, Refutation, issue
@@ -68,8 +68,7 @@ class Setting:
 
     def in_range(self) -> "Setting | None":
         """The same, given that each entry of a tensor exists. None if that adds nothing."""
-        free = set().union(*(side.free_symbols for side in self.sides))
-        bounds = dict.fromkeys(b for node in nodes(*self.sides) for b in _bounds(node, free))
+        bounds = dict.fromkeys(_bounds(sp.Tuple(*self.sides)))
         new = [bound for bound in bounds if bound not in self.conditions and not settled(bound)]
         return Setting(self.sides, [*self.given, *new], self.intrinsic_size) if new else None
 
@@ -115,11 +114,16 @@ def _sizes_first(item: tuple) -> tuple:
     return int(key.is_integer is not True), str(key), ()
 
 
-def _bounds(node: sp.Basic, free: set) -> Iterator[sp.Basic]:
+@remember
+def _bounds(node: sp.Basic) -> tuple[sp.Basic, ...]:
+    """What keeps each free index of a tensor within its shape."""
+    found = [bound for arg in node.args for bound in _bounds(arg)]
     if isinstance(node, sp.Indexed) and node.base.shape:
         for index, size in zip(node.indices, node.base.shape, strict=True):
-            if index.free_symbols <= free and not index.has(forms.Permutation):
-                yield from (sp.Le(a, b, evaluate=False) for a, b in ((1, index), (index, size)))
+            if not index.has(forms.Permutation):
+                found += [sp.Le(a, b, evaluate=False) for a, b in ((1, index), (index, size))]
+    own = {limit[0] for limit in getattr(node, "limits", ())}
+    return tuple(bound for bound in dict.fromkeys(found) if not bound.free_symbols & own)
 
 
 def confirm(complaint: str | None) -> None:

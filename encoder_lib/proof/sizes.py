@@ -6,7 +6,7 @@ import sympy as sp
 
 from encoder_lib.proof import opinion
 from encoder_lib.proof.core import forms
-from encoder_lib.proof.core.trees import nodes
+from encoder_lib.proof.core.trees import nodes, remember
 from encoder_lib.proof.matrices import Computed, Sizes, matrices_of
 
 
@@ -23,16 +23,21 @@ def fixed_sizes(
     if shapes or not intrinsic or any(isinstance(part, Computed) for part in parts):
         shapes |= {shape for part in parts for shape in _numbers(part)}
         shapes |= {(len(rows), len(columns)) for rows, columns in matrices_of(parts).values()}
-    indices = {limit[0] for part in parts for limit in getattr(part, "limits", ())}
-    lengths = {n for part in parts for n in _lengths(part) if n.free_symbols - indices}
-    lengths = {n for length in lengths for n in _free_of(length, indices)}
+    lengths = _symbolic(sp.Tuple(*written, *conditions))
     bounds = opinion.size_bounds(sorted(lengths, key=str), conditions)
     return tuple(sorted(shapes | {(bound,) for bound in bounds}))
 
 
-def _free_of(length: sp.Expr, indices: set) -> set[sp.Expr]:
-    """The length itself; or, if it changes with an index, the other symbols in it."""
-    return length.free_symbols - indices if length.free_symbols & indices else {length}
+@remember
+def _symbolic(node: sp.Basic) -> frozenset:
+    """The lengths that hold symbols. Of one that changes with an index, its other symbols."""
+    limits = getattr(node, "limits", ())
+    found = frozenset().union(*map(_symbolic, node.args[:1] if limits else node.args))
+    for index, low, high in limits:  # innermost first
+        loose = {n for n in found if index in n.free_symbols}
+        found = (found - loose).union(*(n.free_symbols - {index} for n in loose))
+        found |= _symbolic(low) | _symbolic(high) | {high - low + 1}
+    return frozenset(n for n in found.union(() if limits else _lengths(node)) if n.free_symbols)
 
 
 def _lengths(part: sp.Basic) -> list[sp.Expr]:

@@ -205,6 +205,8 @@ def test_the_softmax_saturates_at_every_length():
 
 def test_a_falling_score_is_a_mask():
     power = exp(keep[j] * s[j] + (1 - keep[j]) * x)
+    weight = keep[i] * exp(s[i]) / total(keep[j] * exp(s[j]))
+    assert prove_limit(power.subs(j, i) / total(power), x, -oo, weight, given=SOME_KEPT)
     proof = prove_limit(total(power * v[j]) / total(power), x, -oo, MASKED, given=SOME_KEPT)
     assert (proof.fixed_sizes, proof.conditions) == ((), (SOME_KEPT,))
 
@@ -213,6 +215,8 @@ def test_an_entry_of_a_tensor_is_in_range_only_where_the_proof_needs_it():
     t = symbol_tensor("t", n)
     assert prove_equal(t[i] + t[i], 2 * t[i]).conditions == ()
     assert prove_equal(Derivative(total(t[j] ** 2), t[i]), 2 * t[i]).conditions == (i <= n,)
+    both = total(symbol_tensor("u", m)[i], i, m) * total(t[j])  # the bound i is another index
+    assert prove_equal(Derivative(both, t[i]), both / total(t[j])).conditions == (i <= n,)
 
 
 def test_induction_on_powers():

@@ -135,6 +135,7 @@ FALSE = {
         total(Max(x, 1 / N), length=N) + delta(N, 0),
         N * Max(x, 1 / (N + delta(N, 0))),
     ),
+    "a delta with a range": (delta(i, j, (1, 3)), delta(i, j)),
     "no default branch": (Piecewise((1, x > 0)), 1),
     "a split past the end": (total(s[i]), total(s[i], length=m) + Sum(s[i], (i, m + 1, n))),
     "a condition past the end": (total(Piecewise((s[i], i <= m), (0, True))), total(s[i], i, m)),
@@ -177,6 +178,11 @@ MISREAD = {
     "an index in a moment": (expectation(total(s[i]), {s: (i,)}), n * i, []),
     "an entry in a moment": (expectation(total(s[j], j), {s: (t[i],)}), n * t[i], []),
     "one index for all": (total(s[i]), 0, [for_all(Eq(s[i], 0), (i, 2, n))]),
+    "an inner range that runs backwards": (
+        Sum(delta(j, m) * Sum(k ** (j - m), (k, 1, N - m)), (j, m, N)),
+        N - m,
+        [N >= m - 1],
+    ),
     "an empty range": (x, 0, [for_all(Eq(x, 0), (i, 1, N))]),
 }
 
@@ -275,3 +281,40 @@ def test_numbers_that_agree_prove_nothing():
     message = refused(prove_equal, atan(sp.S.Half) + atan(sp.Rational(1, 3)), sp.pi / 4)
     assert "Could not decide" in message and "atan(1/3)" in message.partition("was left")[2]
     assert "Try to" in message
+
+
+def test_a_matrix_says_nothing_of_its_size_elsewhere(defences):
+    square = sp.MatrixSymbol("K", k, k)
+    lemma = prove_equal((square * square).T, square.T * square.T)
+    assert lemma.conditions == (k >= 0,)
+    hidden = Sum(sp.Determinant(sp.Identity(k)), (k, 1, n))
+    refused(prove_nonnegative, k + 10**6 + hidden)
+
+
+def test_an_inner_sum_is_not_lifted_out_of_an_empty_one(defences):
+    double = Sum(exp(s[k, j]), (k, 1, N - m), (j, m, N))
+    refused(prove_positive, double, given=[N >= m - 1, Ne(N, m)])
+
+
+def test_a_function_with_whole_values_is_not_taken_to_be_smooth(defences):
+    whole = sp.Function("g", integer=True)
+    refused(prove_limit, whole(x), x, 0, whole(0))
+
+
+def test_a_limit_names_its_side():
+    below = sp.Symbol("v", negative=True)
+    assert str(prove_limit(1 / below, below, 0, -oo).statement[0].args[3]) == "-"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        [Eq(n, 1), for_all(s[n] > 0, (n, 1, m))],
+        [total(1 / i) <= 3],
+        [log(log(n + 2)) <= 10],
+        [for_all(Ne(sqrt(i) - 5, 0), (i, 1, n))],
+    ],
+    ids=str,
+)
+def test_a_hidden_bound_on_a_size_is_recorded(given):
+    assert prove_equal(total(s[i]), total(s[j], j), given=given).fixed_sizes

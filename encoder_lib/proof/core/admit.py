@@ -53,6 +53,10 @@ def admit(value: Any) -> sp.Expr:
             raise NotProved(f"{node} is not a finite number")
         if not (type(node) in KNOWN or isinstance(node, FAMILIES)):
             raise NotProved(f"The kit has no rules for {type(node).__name__}: {plain(node)}")
+        if len(node.args) > 2 and isinstance(node, sp.KroneckerDelta):
+            raise NotProved(f"The kit has no rule for a delta with a range of its own: {node}")
+        if getattr(node, "is_Symbol", False) and node.is_polar:
+            raise NotProved(f"The kit has no rules for the polar symbol {node}")
         if isinstance(node, sp.Subs) and len(set(node.point)) < len(node.point):
             raise NotProved(f"SymPy confuses partial derivatives where arguments coincide: {node}")
         _check_shapes(node)

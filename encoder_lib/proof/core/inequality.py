@@ -93,7 +93,10 @@ def _attempts(value: sp.Expr, wanted: int, facts: Facts, effort: int) -> Iterato
             yield times(of(product), of(bottom) & NONZERO)
             return
         for term, span in collected(value, facts) if value.is_Add else ():
-            yield summed(of(term, facts.over(span)), signs(span.length, facts))
+            inner = facts.over(span)
+            yield (found := summed(of(term, inner), signs(span.length, facts)))
+            if found == NONNEGATIVE:
+                yield of(weights_of(factorised(normal(term, inner), inner), span, facts)) & found
         for square, rest in _squares(value, facts):
             yield plus(square, of(rest))
         if t.inside(value, t.Biggest) and not facts.unfold:

@@ -10,7 +10,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from encoder_lib.proof.core import terms as t
 from encoder_lib.proof.core.errors import NotProved, plain
-from encoder_lib.proof.core.facts import NONNEGATIVE, POSITIVE
+from encoder_lib.proof.core.facts import NONNEGATIVE, POSITIVE, Fact
 from encoder_lib.proof.core.scope import Scope
 from encoder_lib.proof.core.signs import has
 
@@ -28,6 +28,7 @@ def _axis(scope: Scope, size: sp.Expr, whole: bool = False) -> Iterator[tuple[Sc
     if whole or is_small(scope(size)):
         yield from ((scope, sp.Integer(at + 1)) for at in range(scope(size)))
     else:
+        scope.require(Fact(scope(size), NONNEGATIVE), sp.Ge(size, 0, evaluate=False))
         span = t.Range(t.numbered(t.Index, scope.facts.depth + 1), t.ONE, scope(size))
         yield scope.within(sp.Sum, None, span.at, span), span.at
 
@@ -176,6 +177,7 @@ def _whole(scope: Scope, matrix: sp.Expr) -> sp.Expr:
 
 
 def determinant(scope: Scope, matrix: sp.Expr) -> sp.Expr:
+    next(_axis(scope, matrix.shape[0]), None)  # notes that the size must not be negative
     if is_small(scope(matrix.shape[0])):
         return _det(_cells(scope, matrix))
     if isinstance(matrix, sp.Identity):

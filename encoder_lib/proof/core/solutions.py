@@ -66,7 +66,8 @@ def _at(fact: Fact, values: Solution) -> Fact:
 def _is_barred(root: Solution, domain: Sequence[Fact], facts: Facts) -> bool:
     for x, value in root.items():
         number = normal(value, facts)
-        if number.is_Rational and not fits(number, x, facts):
+        properties = x.assumptions0.items() if number.is_Rational else ()
+        if any(getattr(number, f"is_{name}") is (not truth) for name, truth in properties):
             return True
         if holds(Fact(value, ANY & ~declared(x)), facts):
             return True

@@ -9,7 +9,7 @@ from encoder_lib.proof.core.admit import admit, check_reading, hypothesis
 from encoder_lib.proof.core.cases import assume
 from encoder_lib.proof.core.equality import equal
 from encoder_lib.proof.core.errors import NotProved
-from encoder_lib.proof.core.facts import NIL, NONNEGATIVE, REAL, RELATIONS, Fact, Facts
+from encoder_lib.proof.core.facts import NIL, REAL, RELATIONS, Fact, Facts
 from encoder_lib.proof.core.inequality import holds
 from encoder_lib.proof.core.scope import Need
 from encoder_lib.proof.core.signs import fits
@@ -37,9 +37,7 @@ class Statement:
         self.facts = Facts()
         self.assumed: list[Fact] = []
         self.scope = Translator([])
-        for length in {n for part in self.parts if part.is_Matrix for n in part.shape}:
-            if self.scope(length).is_Symbol:  # of a matrix, even if it was not declared so
-                self.facts = self.facts.add(Fact(self.scope(length), NONNEGATIVE))
+
         self.equations = [item for item in (*stated, *self.lemmas) if _of_matrices(item)]
         for item in (*sorted(stated, key=size), *self.lemmas):  # n ≥ m, before a sum from m to n
             self._take(item)

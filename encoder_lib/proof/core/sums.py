@@ -65,7 +65,7 @@ def flattened(term: sp.Expr, span: Range, facts: Facts) -> tuple[sp.Expr, list[R
             isinstance(base, t.Total)
             and count.is_Integer
             and 0 < count <= MAX_POWER
-            and not indices & (free(base.args[2]) | free(base.args[3]))
+            and _stands_alone(t.Range(*base.args[1:]), indices, facts)
         ):
             for _ in range(count):
                 inner, new = t.opened(base, facts.depth, term, *(each.at for each in ranges))
@@ -74,6 +74,13 @@ def flattened(term: sp.Expr, span: Range, facts: Facts) -> tuple[sp.Expr, list[R
         else:
             done.append(factor)
     return sp.Mul(*done), ranges
+
+
+def _stands_alone(span: Range, indices: set, facts: Facts) -> bool:
+    """Whether the range is one even where the sums round it are empty."""
+    ends = (span.low, span.high)
+    fine = all(indices.isdisjoint(free(end)) and defined(end, facts) for end in ends)
+    return fine and has(span.length, NONNEGATIVE, facts)
 
 
 def simplified(term: sp.Expr, ranges: list[Range], facts: Facts) -> sp.Expr | None:

@@ -46,6 +46,8 @@ class Translator(Scope):
             return self(node.args[0])
         if isinstance(node, AppliedUndef):
             orders = sp.Tuple(*[0] * len(node.args))
+            if node.is_rational and not all(t.is_integer(self(arg)) for arg in node.args):
+                raise NotProved(f"{plain(node)} takes whole values, so it cannot be smooth")
             return t.Call(
                 t.Name(node.name, **node.func.default_assumptions), orders, *map(self, node.args)
             )

@@ -54,9 +54,23 @@ def _loops(condition: sp.Basic) -> bool:
     return bool(symbols_of(*(end for node in sized for end in extents(node))))
 
 
+def _is_erratic(condition: sp.Basic) -> bool:
+    """Whether it is about sizes alone, and may hold far out and yet fail further out."""
+    parts = nodes(condition)
+    free = (sp.IndexedBase, sp.MatrixSymbol, AppliedUndef)
+    if any(isinstance(p, free) or (p.is_Symbol and not p.is_integer) for p in parts):
+        return False
+    slow = (sp.Sum, sp.Product, sp.exp, sp.log, sp.sin, sp.cos, sp.tan, sp.atan, sp.tanh, sp.erf)
+    return _loops(condition) or any(
+        isinstance(p, slow) or (p.is_Pow and not p.exp.is_Integer) for p in parts if p.free_symbols
+    )
+
+
 def _grows(length: sp.Expr, conditions: list[sp.Basic]) -> bool:
     if not conditions and length.is_Symbol and not length.is_prime:
         return not length.is_nonpositive
+    if any(map(_is_erratic, conditions)):
+        return False
     written = (native(n) for n in nodes(length, *conditions) if isinstance(n, sp.Rational))
     top = ceil(max((abs(c) for c in written), default=0))
     huge = (ROUND * (top + 1) * 2 ** min(2 * top + 16, 1000)) ** 2
