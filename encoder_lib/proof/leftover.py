@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from encoder_lib.proof.core import forms
 from encoder_lib.proof.core import terms as t
@@ -41,12 +42,15 @@ def _sides(gap: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
 def written(value: sp.Expr, parts: Sequence[sp.Basic]) -> sp.Expr:
     """The term as an expression. `parts` are those of the statement that it came from."""
     bases = {part.name: part for part in parts if isinstance(part, sp.IndexedBase)}
+    matrices = {part.name: part for part in parts if isinstance(part, sp.MatrixSymbol)}
 
     @cache
     def visit(node: sp.Basic) -> sp.Basic:
         if isinstance(node, t.Index | t.Bound):
             return sp.Dummy(node.name.lower().replace("b", "m"), integer=True)
         args = [visit(arg) for arg in node.args]
+        if isinstance(node, t.Item) and args[0].name in matrices:
+            return MatrixElement(matrices[args[0].name], args[1] - 1, args[2] - 1)
         if isinstance(node, t.Item):
             indices = args[1:2] if isinstance(node, t.Place) else args[1:]
             return bases.get(args[0].name, sp.IndexedBase(args[0].name))[tuple(indices)]

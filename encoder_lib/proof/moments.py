@@ -1,6 +1,6 @@
 """Expectations of polynomials in independent variables, as a statement holds them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -8,8 +8,9 @@ import sympy as sp
 
 from encoder_lib.proof import opinion
 from encoder_lib.proof.core import forms
+from encoder_lib.proof.core import terms as t
 from encoder_lib.proof.core.admit import admit
-from encoder_lib.proof.core.errors import NotProved
+from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.normal import normal
 from encoder_lib.proof.core.statement import Statement
 from encoder_lib.proof.deadline import limited
@@ -25,7 +26,14 @@ class Expectation(forms.Expectation):
     def doit(self, **hints: Any) -> sp.Expr:
         statement = Statement([self])
         ((_, (value,)),) = statement.entries(0)
-        return written(normal(value, statement.facts), statement.parts)
+        if t.inside(value, t.Opaque):
+            raise NotProved("An inverse or determinant of symbolic size cannot be written out")
+        found = written(normal(value, statement.facts), statement.parts)
+        if opinion.wanted() and (
+            complaint := opinion.disagreement((self, "==", found), statement.conditions)
+        ):
+            raise NotProved(f"Could not work out {plain(self)}. {complaint}")
+        return found
 
 
 @limited
@@ -36,6 +44,11 @@ def expectation(polynomial: sp.Expr, moments: Mapping[sp.Basic, Sequence[Any]]) 
     `IndexedBase` are independent and share its moments, and sums over them may have a symbolic
     length. Other symbols are constants. Use the result in any prover, or call its `doit()`.
     """
+    sequences = isinstance(moments, Mapping) and all(
+        isinstance(m, Iterable) for m in moments.values()
+    )
+    if not sequences:
+        raise NotProved(f"The moments are {moments!r}; write them as {{x: (mean, mean square, …)}}")
     table = sp.Tuple(*((variable, tuple(values)) for variable, values in moments.items()))
     for variable, values in table:
         if not isinstance(variable, sp.Symbol | sp.IndexedBase):
@@ -47,7 +60,7 @@ def expectation(polynomial: sp.Expr, moments: Mapping[sp.Basic, Sequence[Any]]) 
         numbers = [*takewhile(lambda moment: not moment.free_symbols, map(admit, values))]
         if not opinion.moments_exist(numbers):
             raise NotProved(f"No real variable has the moments {values}")
-    return Expectation(sp.sympify(polynomial, strict=True), table)
+    return Expectation(admit(polynomial), table)
 
 
 def assumed_moments(parts: Sequence[sp.Basic]) -> list[sp.Eq]:

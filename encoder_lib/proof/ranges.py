@@ -4,7 +4,7 @@ from typing import Any
 
 import sympy as sp
 
-from encoder_lib.proof.core.admit import hypothesis
+from encoder_lib.proof.core.admit import admit, hypothesis
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.forms import ForAll, Largest
 
@@ -19,12 +19,12 @@ def for_all(relation: Any, *limits: Any) -> sp.Basic:
 
 def largest(term: Any, *limits: Any) -> sp.Expr:
     """The largest of real terms, such as `largest(s[j], (j, 1, n))`."""
-    return Largest(term, *_checked(limits))
+    return Largest(admit(term), *_checked(limits))
 
 
 def smallest(term: Any, *limits: Any) -> sp.Expr:
     """The smallest of real terms, written as for `largest`."""
-    return -largest(-term, *limits)
+    return -largest(-admit(term), *limits)
 
 
 def _checked(limits: tuple) -> tuple:

@@ -84,6 +84,8 @@ def refute(
     The values respect the symbols' assumptions and `given`; symbolic sizes get small ones. `at`
     fixes some or all of them: `{n: 2, s[1]: 0, symbol_matrix(...): Matrix(...)}`.
     """
+    if not isinstance(at, Mapping | None):
+        raise NotProved(f"`at` is {at!r}; it must map symbols to values, as in {{x: 1}}")
     setting = Setting([left, right], given, intrinsic_size)
     setting.core.entries(0, 1)  # refuses sides of different shapes
     chosen = opinion.chosen(at or {}, [*setting.sides, *setting.conditions])
@@ -93,8 +95,6 @@ def refute(
 
 
 def _zero(value: Any) -> Any:
-    if getattr(value, "is_Matrix", False) and not isinstance(value, sp.MatrixBase):
-        raise NotProved(f"Could not prove a sign for {plain(value)}, whose entries are unknown")
     return sp.zeros(*value.shape) if isinstance(value, sp.MatrixBase) else 0
 
 
@@ -104,6 +104,9 @@ def _words(setting: Setting, step: int, relation: str) -> str:
 
 
 def _prove(setting: Setting, relation: str) -> Proof:
+    for side in setting.sides:
+        if relation != "==" and side.is_Matrix and not isinstance(side, sp.MatrixBase):
+            raise NotProved(f"Could not prove a sign for {plain(side)}, whose entries are unknown")
     steps = range(len(setting.sides) - 1)
     for step in steps:
         setting.core.entries(step, step + 1)

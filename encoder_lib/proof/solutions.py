@@ -9,6 +9,7 @@ import sympy as sp
 from encoder_lib.proof import display, opinion
 from encoder_lib.proof.core.admit import check_reading, hypothesis
 from encoder_lib.proof.core.errors import NotProved
+from encoder_lib.proof.core.forms import ForAll
 from encoder_lib.proof.core.solutions import solves
 from encoder_lib.proof.deadline import limited
 from encoder_lib.proof.results import Proof
@@ -59,6 +60,8 @@ def prove_solutions(
     found = sp.Or(*(sp.And(*(sp.Eq(*p, evaluate=False) for p in s.items())) for s in claimed))
     rows = [row for item in equations for row in display.relation(item.args)]
     rows += display.solutions(unknowns, claimed, for_all)
+    if for_all:
+        equations = [ForAll(item, (for_all, -sp.oo, sp.oo)) for item in equations]
     return setting.proof(sp.Tuple(sp.Tuple(*equations), found), partial(list, rows))
 
 

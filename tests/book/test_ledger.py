@@ -3,23 +3,35 @@ import json
 import pytest
 from bs4 import BeautifulSoup
 
-from booktools.editions import read
+from booktools.editions import read, sources
+from booktools.preview import code_cells
 from booktools.site.ledger import FILES
+from encoder_lib.messages import catalogue
 
 LEVELS = ["all", "fixed", "checked", "measured"]  # strongest first
 # The claims that the book promises, under the least level that each must reach.
 PROMISED = {
-    "all": """weights-sum-to-one dot-variance scaled-variance dot-variance-needs-independence
-        softmax-jacobian softmax-shift-invariant heads-cost-the-same shift-is-rotation
-        shifts-compose dot-depends-on-offset sine-alone-fails layer-norm-moments
-        ffn-needs-activation parameter-count""",
-    "fixed": """scores-are-asymmetric softmax-saturates matrix-equals-loop concat-is-sum-of-heads
-        attention-is-equivariant layouts-are-a-permutation residual-jacobian layer-norm-invariance
-        ffn-is-positionwise""",
-    "checked": """layers-share-no-weights only-attention-mixes-tokens worked-example
-        dot-variance-sampled padding-is-ignored positions-break-symmetry shift-sampled
-        batch-norm-depends-on-batch matches-torch matches-bert matches-detr""",
-    "measured": """it-attends-to-animal order-needs-positions scaling-helps-training
+    "all": """attention-follows-the-steps weights-sum-to-one dot-variance scaled-variance
+        library-divides-by-root-dk softmax-jacobian softmax-saturates query-gradient
+        dot-variance-needs-independence matrix-equals-loop softmax-shift-invariant mask-removes-keys
+        concat-is-sum-of-heads library-is-multi-head heads-cost-the-same attention-is-equivariant
+        encoding-matches-formula positions-are-distinct layouts-are-a-permutation shift-is-rotation
+        shifts-compose sine-alone-fails dot-depends-on-offset rope-depends-on-offset block-formula
+        residual-jacobian pre-norm-formula layer-norm-definition layer-norm-moments
+        layer-norm-invariance ffn-formula ffn-needs-activation ffn-is-positionwise parameter-count
+        fused-equals-readable grid-shift-is-rotation positions-enter-queries-and-keys
+        positions-only-steer block-is-the-formula""",
+    "fixed": """scores-are-asymmetric positions-break-symmetry projections-spoil-offset""",
+    "checked": """stack-chains-blocks layers-share-no-weights only-attention-mixes-tokens
+        worked-example dot-variance-sampled padding-is-ignored sentences-do-not-mix shift-sampled
+        dropout-spares-the-skip-path batch-norm-depends-on-batch matches-torch matches-bert
+        matches-detr detr-finds-the-same-objects three-functions-run-the-model
+        hidden-keys-get-no-weight activations-match-formulas inner-dropouts trace-holds-every-step
+        defaults-are-the-base-model large-sizes-match export-keeps-the-mask
+        float16-does-not-overflow bad-input-is-refused grid-matches-formula""",
+    "measured": """it-attends-to-animal wide-switches-no-head scaling-steadies-gradients
+        making-attends-to-difficult weight-is-not-effect skip-paths-keep-tokens-apart
+        detr-attends-within-objects order-needs-positions scaling-helps-training
         depth-needs-residuals""",
 }
 
@@ -45,6 +57,29 @@ def test_every_promised_claim_is_there_at_its_level_or_better(claims):
         if reached.get(id) not in LEVELS[: LEVELS.index(level) + 1]
     }
     assert short == {}
+
+
+def test_only_the_counterexamples_are_at_one_size(claims):
+    fixed = {claim["id"]: claim.get("example") for claim in claims if claim["level"] == "fixed"}
+    assert fixed == dict.fromkeys(PROMISED["fixed"].split(), True)
+
+
+def test_what_is_proved_of_the_library_is_proved_at_every_size(claims, language):
+    for key in ("library", "library-more"):
+        at_one_size = catalogue()[f"notebook.scope.{key}"][language].partition("{")[0]
+        assert [claim["id"] for claim in claims if at_one_size in claim["scope"]] == []
+
+
+def test_every_twin_says_what_is_false(claims):
+    for claim in claims:
+        assert all(claim.get("twins", [])), claim["id"]
+        assert claim.get("twins") or claim["level"] != "all", claim["id"]
+
+
+def test_no_chapter_takes_its_authors_word_for_a_size(language):
+    cells = {page.stem: "".join(code_cells(page)) for page in sources(language)}
+    assert "prove_equal" in cells["shift-is-rotation"]
+    assert [name for name, code in cells.items() if "intrinsic_size" in code] == []
 
 
 def test_every_claim_ran(claims):

@@ -318,3 +318,36 @@ def test_a_limit_names_its_side():
 )
 def test_a_hidden_bound_on_a_size_is_recorded(given):
     assert prove_equal(total(s[i]), total(s[j], j), given=given).fixed_sizes
+
+
+def test_a_counterexample_keeps_to_what_a_function_is_declared_not_to_be():
+    g = sp.Function("g", positive=False)
+    is_positive = Eq(g(x), abs(g(x)), evaluate=False) & Ne(g(x), 0, evaluate=False)
+    refused(refute, Piecewise((1, is_positive), (0, True)), 0)
+
+
+def test_the_value_of_an_expectation_keeps_a_matrixs_entry():
+    assert expectation(x**2 * A[0, 0], {x: (0, 1)}).doit() == A[0, 0]
+    refused(expectation(x**2 * sp.Determinant(A), {x: (0, 1)}).doit)
+
+
+def test_blocks_down_a_diagonal():
+    left = sp.Transpose(sp.BlockDiagMatrix(A, B))
+    assert prove_equal(left, sp.BlockDiagMatrix(A.T, B.T)).fixed_sizes == ((2, 2),)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        (prove_equal, log(c, 2, evaluate=False), log(c) / log(2)),
+        (prove_equal, Derivative(exp(x), (x, n)), exp(x)),
+        (prove_inequality, sp.Le(A, B, evaluate=False)),
+        (expectation, x, {x: 0}),
+        (expectation, x, [x]),
+        (expectation, "x", {x: (0,)}),
+        (refute, x, y, [1]),
+        (largest, "x", (i, 1, 2)),
+    ],
+)
+def test_what_is_ill_formed_is_refused_without_a_crash(call):
+    refused(*call)

@@ -53,8 +53,8 @@ def admit(value: Any) -> sp.Expr:
             raise NotProved(f"{node} is not a finite number")
         if not (type(node) in KNOWN or isinstance(node, FAMILIES)):
             raise NotProved(f"The kit has no rules for {type(node).__name__}: {plain(node)}")
-        if len(node.args) > 2 and isinstance(node, sp.KroneckerDelta):
-            raise NotProved(f"The kit has no rule for a delta with a range of its own: {node}")
+        if len(node.args) > {sp.KroneckerDelta: 2, sp.log: 1}.get(type(node), len(node.args)):
+            raise NotProved(f"The kit has no rule for the last argument of {plain(node)}")
         if getattr(node, "is_Symbol", False) and node.is_polar:
             raise NotProved(f"The kit has no rules for the polar symbol {node}")
         if isinstance(node, sp.Subs) and len(set(node.point)) < len(node.point):
@@ -133,7 +133,7 @@ def _check_independent(derivative: sp.Derivative, conditions: Sequence[sp.Basic]
 
     ties = [c for c in conditions if _relation(c).rel_op in ("==", "<=", ">=")]
     ties = [c for c in ties if len(_reals(c)) > 1 or (_reals(c) and c.has(sp.Sum))]
-    for x in derivative.variables:
+    for x, _ in derivative.variable_count:
         tied, count = owners({x}), 0
         while count < len(used := [c for c in ties if owners(_reals(c)) & tied]):
             tied, count = tied.union(*(owners(_reals(c)) for c in used)), len(used)

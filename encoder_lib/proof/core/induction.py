@@ -18,7 +18,12 @@ from encoder_lib.proof.core.trees import nodes
 
 def counting(n: Any, start: Any) -> Fact:
     """That n ≥ start, for a symbol that can take every such value."""
-    if isinstance(n, sp.Symbol) and isinstance(start, int | sp.Integer) and n.is_integer:
+    if (
+        isinstance(n, sp.Symbol)
+        and isinstance(start, int | sp.Integer)
+        and not isinstance(start, bool)
+        and n.is_integer
+    ):
         any_value = sp.Dummy(integer=True)
         if fits(any_value, n, Facts().add(Fact(any_value - start, NONNEGATIVE))):
             return Fact(n - start, NONNEGATIVE)

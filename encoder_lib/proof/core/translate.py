@@ -88,8 +88,7 @@ class Translator(Scope):
 
     def _log(self, node: sp.log) -> sp.Expr:
         self._off_the_cut(node, self(node.args[0]))
-        above, *below = (t.Log(self.nonzero(arg)) for arg in node.args)
-        return above * t.power(self.nonzero(sp.log(node.args[1])), -1) if below else above
+        return t.Log(self.nonzero(node.args[0]))
 
     def _tan(self, node: sp.tan) -> sp.Expr:
         below = self.nonzero(sp.cos(*node.args, evaluate=False))

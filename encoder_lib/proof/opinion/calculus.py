@@ -76,7 +76,8 @@ def apply(outer: Any, step: Step, env: dict) -> Number:
     if form := signed(function):
         value = do.mul(form[0], do.add([do.power(value, 2), form[1]]))
     properties = {name for name, truth in declared(function) if truth}
-    if properties - {"commutative", "complex", "finite"}:
+    denied = any(not truth and name != "infinite" for name, truth in declared(function))
+    if denied or properties - {"commutative", "complex", "finite"}:
         if type(bare(value)) in RATIONAL:
             fine = has(bare(value), declared(function))
         else:

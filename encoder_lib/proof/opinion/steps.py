@@ -129,6 +129,8 @@ class Program:
                 return list(node), None
             case "matrix_symbol" | "filled":
                 return [sp.sympify(n) for n in node.shape], None
+            case "blocks":  # with the zeros that a block-diagonal matrix leaves out
+                return [node.blocks], None
             case "unknown":
                 return (), None
         return node.args, None

@@ -12,7 +12,6 @@ from encoder_lib.proof import display
 from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.forms import Entries, Permutation, Traced
 from encoder_lib.proof.core.trees import nodes
-from encoder_lib.proof.core.trees import size as leaves
 from encoder_lib.proof.matrices import traced
 from encoder_lib.proof.tensors.axes import (
     Axis,
@@ -31,7 +30,6 @@ Kind = Literal["real", "bool", "index"]
 
 # Within `formula_tensor` every index has a known range, so every bound can be checked.
 every_bound = ContextVar("every_bound", default=False)
-LARGE = 60  # leaves
 
 
 def _comparison(kind: type[sp.Rel]) -> Any:
@@ -92,9 +90,6 @@ class SymbolTensor:
         entry = self.at(*places)
         if self.name and self.kind == "index":  # a permutation, to be used as an index from 1
             entry += 1
-        if every_bound.get() and leaves(entry) > LARGE:
-            # SymPy knows nothing of a bare `Traced`, so it spends no time on what is inside.
-            return Traced(*traced(entry, self.fixed_sizes, needs).args)
         return traced(entry, self.fixed_sizes, needs) if needs or self.fixed_sizes else entry
 
     def _locate(self, index: Any, axis: Axis, grain: Axis) -> Place:
