@@ -351,3 +351,26 @@ def test_blocks_down_a_diagonal():
 )
 def test_what_is_ill_formed_is_refused_without_a_crash(call):
     refused(*call)
+
+
+def test_an_empty_matrix_still_needs_its_factor_and_its_blocks(defences):
+    empty = sp.MatrixSymbol("E", N, N)
+    assert prove_equal((empty / N).T, empty.T / N).conditions == (Ne(N, 0),)
+    left, right = sp.MatrixSymbol("P", n, k), sp.MatrixSymbol("Q", n, n - k)
+    joined = prove_equal(sp.BlockMatrix([[left, right]]), sp.BlockMatrix([[left, right]]))
+    assert set(joined.conditions) == {k >= 0, n - k >= 0}
+
+
+def test_an_index_is_no_variable_and_no_shape(defences):
+    slope = for_all(Eq(Derivative(n * x, x), a), (x, n, n))
+    refused(prove_equal, a, 2 * n, given=slope)
+    square = sp.MatrixSymbol("K", i, i)
+    refused(prove_equal, total(sp.Determinant(square) / sp.Determinant(square.T)), n)
+
+
+def test_huge_numbers_are_not_worked_out():
+    assert "seconds" not in refused(prove_equal, x ** (10**9), y, given=Eq(x, 3))
+    huge = log(sp.factorial(3000) + 1, evaluate=False)
+    with sp.evaluate(False):
+        left, right = huge * (x + 1), huge * x + huge
+    assert prove_equal(left, right).conditions == ()

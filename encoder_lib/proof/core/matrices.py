@@ -28,12 +28,27 @@ def _axis(scope: Scope, size: sp.Expr, whole: bool = False) -> Iterator[tuple[Sc
     if whole or is_small(scope(size)):
         yield from ((scope, sp.Integer(at + 1)) for at in range(scope(size)))
     else:
-        scope.require(Fact(scope(size), NONNEGATIVE), sp.Ge(size, 0, evaluate=False))
         span = t.Range(t.numbered(t.Index, scope.facts.depth + 1), t.ONE, scope(size))
         yield scope.within(sp.Sum, None, span.at, span), span.at
 
 
+def _exists(scope: Scope, matrix: sp.Expr) -> None:
+    """Note what it needs even if it has no entries."""
+    for size in map(sp.sympify, matrix.shape):
+        if size.free_symbols.intersection(scope.values):
+            raise NotProved(
+                f"The shape of {plain(matrix)} must not change with an index or a limit"
+            )
+        scope.require(Fact(scope(size), NONNEGATIVE), sp.Ge(size, 0, evaluate=False))
+    if isinstance(matrix, sp.MatrixBase | sp.MatrixSymbol):
+        return
+    for part in matrix.blocks if isinstance(matrix, sp.BlockMatrix) else matrix.args:
+        _exists(scope, part) if part.is_Matrix else scope(part)
+
+
 def entries(scope: Scope, sides: Sequence[sp.Expr]) -> Iterator[tuple[Scope, list[sp.Expr]]]:
+    for side in sides:
+        _exists(scope, side)
     explicit = any(isinstance(side, sp.MatrixBase) for side in sides)
     for row_scope, i in _axis(scope, sides[0].shape[0], explicit):
         for inner, j in _axis(row_scope, sides[0].shape[1], explicit):
@@ -41,6 +56,7 @@ def entries(scope: Scope, sides: Sequence[sp.Expr]) -> Iterator[tuple[Scope, lis
 
 
 def element(scope: Scope, node: MatrixElement) -> sp.Expr:
+    _exists(scope, node.parent)
     i, j = (scope(index) + 1 for index in node.args[1:])
     for at, size in zip((i, j), node.parent.shape, strict=True):
         refusal = f"{plain(node)} may lie outside its matrix"
@@ -177,7 +193,7 @@ def _whole(scope: Scope, matrix: sp.Expr) -> sp.Expr:
 
 
 def determinant(scope: Scope, matrix: sp.Expr) -> sp.Expr:
-    next(_axis(scope, matrix.shape[0]), None)  # notes that the size must not be negative
+    _exists(scope, matrix)
     if is_small(scope(matrix.shape[0])):
         return _det(_cells(scope, matrix))
     if isinstance(matrix, sp.Identity):

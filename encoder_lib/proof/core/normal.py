@@ -197,8 +197,8 @@ def _log(value: sp.Expr, facts: Facts) -> sp.Expr:
     for factor in factors(common):
         base, count = factor.as_base_exp() if factor.is_Pow else (factor, ONE)
         if base.is_Rational and (base > 0 or count == 1):
-            primes = sp.factorrat(abs(base), limit=1000).items()
-            outside += [count * times * t.Log(sp.Integer(prime)) for prime, times in primes]
+            primes = {abs(base): 1} if t.is_huge(base) else sp.factorrat(abs(base), limit=1000)
+            outside += [count * times * t.Log(sp.S(prime)) for prime, times in primes.items()]
             rest *= sp.sign(base)
         elif isinstance(factor, Exp) and has(factor.args[0], REAL, facts):
             outside.append(factor.args[0])

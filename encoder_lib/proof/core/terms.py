@@ -16,6 +16,7 @@ from encoder_lib.proof.core.trees import remember
 
 ZERO, ONE = sp.S.Zero, sp.S.One
 MAX_BITS = 200_000  # of a power of a number; Python cannot be interrupted while it computes one
+MAX_FACTORED_BITS = 2_000
 
 
 class Undefined(NotProved):
@@ -172,6 +173,11 @@ def is_loose(node: sp.Basic) -> bool:
     return any(isinstance(symbol, Bound) for symbol in free(node))
 
 
+def is_huge(number: sp.Rational) -> bool:
+    """Whether SymPy would take too long to look for its factors."""
+    return max(abs(number.p), number.q).bit_length() > MAX_FACTORED_BITS
+
+
 def power(base: sp.Expr, exponent: Any) -> sp.Expr:
     """The principal value of base^exponent."""
     exponent = sp.sympify(exponent)
@@ -182,6 +188,8 @@ def power(base: sp.Expr, exponent: Any) -> sp.Expr:
     numbers = (part for f in factors(base) if (part := f.as_base_exp()[0]).is_Rational)
     if sum(int(abs(n.p) * n.q - 1).bit_length() for n in numbers) * abs(exponent) > MAX_BITS:
         raise TooLarge("Could not decide: a power is too large to work out")
+    if not exponent.is_Integer and is_huge(base.as_coeff_Mul()[0]):
+        raise TooLarge("Could not decide: a number is too large to take a root of")
     if not exponent.is_Integer and (base.is_Mul or base.is_Pow or isinstance(base, Exp)):
         base = Group(base)
     return sp.Pow(base, exponent)

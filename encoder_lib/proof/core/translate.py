@@ -143,11 +143,7 @@ class Translator(Scope):
             usable = isinstance(x, sp.Symbol | sp.Indexed) and not x.is_integer
             if not (usable and order.is_Integer and 0 <= order <= 100):
                 raise NotProved(f"The kit takes no derivative by {x} of order {order}")
-            if (
-                isinstance(self(x), t.Index)
-                or type(self(x)) in (t.Bit, t.Place)
-                or self(x).is_Rational
-            ):
+            if t.is_integer(self(x)):
                 raise NotProved(f"The kit takes no derivative by the integer {x}")
             by += [self(x)] * order
         value = replace(self, by=(*self.by, *map(name_of, by)))(node.expr)

@@ -68,6 +68,8 @@ class Exact(Arithmetic):
         if not (type(exponent) is int and exponent > 0) and self.is_zero(base):
             return self.power(0, exponent)
         base, exponent = sp.sympify(base), sp.sympify(exponent)
+        if not _tame(exponent, TAME) and base not in (1, -1):  # a later sum would work it out
+            raise Unsure("the power is too large")
         tame = size(base) + size(exponent) <= SMALL and _tame(exponent, 64) and _tame(base, TAME**4)
         return _built(sp.Pow, base, exponent, tame=tame)
 
