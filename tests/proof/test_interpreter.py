@@ -384,6 +384,37 @@ def test_torch_tries_sizes_masks_and_orders():
             confirm(wrong, inputs, formula)
 
 
+@pytest.mark.parametrize("x", [X, symbol_tensor("x", 2, 3)], ids=["matrix", "tensor"])
+def test_a_write_to_an_input_that_is_given_twice_is_refused(x, either_way):
+    run_on_symbols(torch.add, x, x)
+    with pytest.raises(NotProved, match="in place"):
+        run_on_symbols(lambda a, b: a.mul_(2) + b, x, x)
+
+
+@pytest.mark.parametrize("scale", [0.0, -1.0])
+def test_causal_attention_needs_a_positive_scale(scale, either_way):
+    with pytest.raises(NotProved, match="NaN"):
+        run_on_symbols(lambda x: attend(*[heads(x)] * 3, is_causal=True, scale=scale), X)
+
+
+def test_torch_tries_a_branch_that_only_long_inputs_take():
+    def code(x):
+        weight = torch.arange(x.shape[1]) if x.shape[0] > 512 else None
+        return functional.layer_norm(x, x.shape[1:], weight)
+
+    x = symbol_tensor("x", *sp.symbols("n d", integer=True, positive=True))
+    with pytest.raises(NotProved, match="n = 513, the code raised"):
+        run_on_symbols(code, x)
+
+
+def test_torch_confirms_pieces_of_unequal_length():
+    n, m = sp.symbols("n m", integer=True, positive=True)
+    inputs = symbol_tensor("x", n), symbol_tensor("y", m)
+    joined = run_on_symbols(lambda x, y: torch.cat([x, y]), *inputs)
+    with pytest.raises(NotProved, match="torch gives"):
+        confirm(lambda x, y: torch.cat([y, x]), inputs, joined)
+
+
 def test_torch_notices_state_in_python():
     calls = []
     with pytest.raises(NotProved, match="keep state"):

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from encoder_lib import attention
 from encoder_lib.model.dot_product import masked_softmax
+from encoder_lib.proof import refute
 from encoder_lib.proof.code.symbolic import trace
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.forms import AtLeast, ForAll, Largest, Permutation, Same, Traced
@@ -37,7 +38,7 @@ INPUTS = {
     "m": m,
 }
 SIZES = [(1, 1, 1, 1), (3, 2, 2, 4), (2, 3, 3, 1), (1, 2, 1, 3), (4, 1, 2, 2), (3, 3, 1, 3)]
-INF = math.inf
+INF, LOWEST = math.inf, torch.finfo(torch.float64).min
 PLAIN = {sp.exp: math.exp, sp.log: math.log, sp.sin: math.sin, sp.cos: math.cos, sp.Abs: abs}
 PLAIN |= {sp.tanh: math.tanh, sp.erf: math.erf, sp.Max: max, sp.Min: min, sp.Pow: math.pow}
 PLAIN |= {AtLeast: lambda x, y: int(x >= y), Same: lambda x, y: int(x == y)}
@@ -210,6 +211,13 @@ UNCONDITIONAL = [
     lambda x: x[..., None] * torch.tensor([1.0, -2.0, 0.5]) / torch.sym_sqrt(x.shape[0]),
     lambda x: x * 2 if x.shape[0] > 2 else x if x.shape[1] == 1 else -x,
     lambda x: x[:2].sum(0) + x[-2:].sum(0),
+    lambda s, mask: s.masked_fill(mask.all(-1).sum() > 0, -INF).exp(),
+    lambda s, mask: s.masked_fill(mask, LOWEST).masked_fill(mask.T, LOWEST).clamp(min=0) * 0,
+    lambda order: (order[:, None] - torch.arange(order.shape[0])) ** 2,
+    lambda x, s: torch.einsum("ij,jk->ik", s, x).mul_(2) + s @ x,
+    lambda cube: (cube[None] * 2).view(-1) + cube.mT.contiguous().mT.reshape(-1),
+    lambda wide, h: wide.t().view(h, -1, wide.shape[0]),
+    lambda x: x * (x.to(x.dtype) is x) + x * (x.contiguous() is x) + x * (x.float() is x),
 ]
 CONDITIONAL = [
     lambda x: x / x,
@@ -250,7 +258,7 @@ def swallowed(x):
 
 
 def stale(x):
-    other = x.contiguous()
+    other = x.t().contiguous()
     x += 1
     return other
 
@@ -285,6 +293,25 @@ REFUSED = [
     (lambda s, mask: (mask * -INF).isneginf(), "−∞"),
     (lambda s, mask: s[mask], "boolean index"),
     (lambda x: x / 0, "divides by 0"),
+    (lambda g: g / 2 ** torch.arange(g.shape[0]), "overflow int64"),
+    (lambda g: torch.arange(g.shape[0]) ** 5, "overflow int64"),
+    (lambda g: torch.arange(g.shape[0]).mul_(10**15), "overflow int64"),
+    (lambda s, mask: s.masked_fill(mask, LOWEST) + mask.T.double() * LOWEST, "overflows"),
+    (lambda s, mask: s.masked_fill(mask, LOWEST).float(), "overflows"),
+    (lambda s: (torch.einsum("ii->i", s).zero_(), s)[1], "in place"),
+    (lambda x: (torch.as_tensor(data=x).mul_(2), x)[1], "in place"),
+    (lambda x: x.t().view(-1), "contiguous"),
+    (lambda x: x.t().exp().view(-1), "contiguous"),
+    (lambda even: even[:, : even.shape[1] // 2].view(-1), "contiguous"),
+    (lambda cube: cube.t(), "two axes"),
+    (lambda x: x.expand(-1, -1, -1), "broadcast"),
+    (lambda x: x.logsumexp(()), "no axis"),
+    (lambda mask: mask.clamp(max=True), "boolean"),
+    (lambda mask: torch.add(mask, mask, alpha=2), "alpha"),
+    (lambda order: F.gelu(order), "floats"),
+    (lambda x: torch.arange(2, dtype=torch.bool), "booleans"),
+    (lambda x: x * getattr(x.shape[0], "denominator", 2), "Python number"),
+    (lambda x: F.scaled_dot_product_attention(x, x, x, is_causal=True, scale=0.0), "NaN"),
 ]
 
 
@@ -335,6 +362,13 @@ def test_an_entry_past_the_axis_has_a_need():
     assert tuple(ones[i + 1].args[2]) == (i + 1 <= d,)
     assert formula_tensor(lambda i: ones[i], d).needs == ()
     assert formula_tensor(lambda i: ones[i], d + 1).needs
+
+
+def test_an_index_past_the_axis_refutes_nothing():
+    sums = run(lambda s: torch.eye(s.shape[0]).sum(0))
+    with pytest.raises(NotProved, match="No counterexample"):
+        refute(sums[i], 1)
+    assert not isinstance(run(lambda s: s.sum(0))[i], Traced)
 
 
 def test_a_formula_does_not_capture_an_index():

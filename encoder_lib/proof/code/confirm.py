@@ -17,15 +17,17 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from encoder_lib.proof.code.fixed.program import entries_of, matrix_shape
-from encoder_lib.proof.code.samples import sample, unknowns
+from encoder_lib.proof.code.samples import reaching, sample, unknowns
 from encoder_lib.proof.code.scalars import exact
 from encoder_lib.proof.core.errors import NotProved
-from encoder_lib.proof.core.forms import Traced
-from encoder_lib.proof.core.trees import nodes
+from encoder_lib.proof.core.forms import AtLeast, Traced
+from encoder_lib.proof.core.trees import nodes, remember
 from encoder_lib.proof.opinion import evaluate
 from encoder_lib.proof.tensors import SymbolTensor, align
+from encoder_lib.proof.tensors.terms import rebuild
 
 TRIES, ENTRIES = 40, 12
+MAX_VOLUME = 2**15  # the product of the sizes at which a branch is tried
 FORMS = {"real": torch.Tensor.double, "bool": torch.Tensor.bool, "index": torch.Tensor.long}
 
 
@@ -40,10 +42,24 @@ class _Formula(NamedTuple):
 
     def at(self, values: dict) -> tuple[tuple[int, ...], list[complex]]:
         shape = tuple(int(sp.sympify(size).xreplace(values)) for size in self.shape)
-        found = evaluate(self.entries, values) if math.prod(shape) else []
+        try:
+            found = evaluate(self.entries, values) if math.prod(shape) else []
+        except ArithmeticError:
+            found = evaluate(_clipped(self.entries), values)
         if isinstance(found, dict):
             found = [found[place] for place in sorted(found)]
         return shape, list(map(complex, found))
+
+
+@remember
+def _clipped(node: sp.Basic) -> sp.Basic:
+    """With each index kept inside its array, which the side of a choice not taken may leave."""
+    if isinstance(node, sp.Indexed) and node.base.shape:
+        pairs = zip(map(_clipped, node.indices), node.base.shape, strict=True)
+        return node.base[
+            tuple(i + AtLeast(0, i) * (1 - i) + AtLeast(i, n) * (n - i) for i, n in pairs)
+        ]
+    return node if node.is_Atom else rebuild(node, list(map(_clipped, node.args)))
 
 
 class _Precision(TorchDispatchMode):
@@ -83,12 +99,49 @@ def confirm(function: Callable[..., Any], inputs: Sequence[Any], result: Any) ->
             expected = [formula.at(values) for formula in outputs]
         except ArithmeticError:  # the formula says nothing here
             continue
-        where = ", ".join(f"{size} = {values[size]}" for size in sorted(sizes, key=str))
-        _compare(function, arguments, outputs, expected, f"On numbers{where and ', at '}{where}")
+        _compare(function, arguments, outputs, expected, _where(sizes, values))
         if (compared := compared + 1) == enough:
             return
     if not compared:
         raise NotProved("No small numbers were found at which torch could confirm the formula")
+
+
+def try_branches(
+    function: Callable[..., Any], inputs: Sequence[Any], branches: Sequence[Sequence[sp.Rel]]
+) -> None:
+    """Raise `NotProved` if torch rejects a call that only some sizes lead to."""
+    if not branches:
+        return
+    tensors = [value for value in inputs if isinstance(value, SymbolTensor)]
+    sizes = Counter(s for tensor in tensors for size in tensor.shape for s in size.free_symbols)
+    numbers = {k: _input(x, True) for k, x in enumerate(inputs) if not isinstance(x, SymbolTensor)}
+    usual = sample(unknowns(*(formula.entries for formula in numbers.values())), sizes, 1)
+    if any(tensor.kind == "index" and not tensor.name for tensor in tensors):
+        return  # no other integers can stand for these
+    for point in filter(None, map(reaching, branches)):
+        values = usual | point
+        if math.prod(values[size] for size in sizes) > MAX_VOLUME:
+            continue
+        try:
+            arguments = [
+                _argument(numbers[k], values) if k in numbers else _any_like(x, values)
+                for k, x in enumerate(inputs)
+            ]
+        except ArithmeticError:
+            continue
+        _call(function, arguments, _where(sizes, values))
+
+
+def _any_like(tensor: SymbolTensor, values: dict) -> torch.Tensor:
+    shape = [int(size.xreplace(values)) for size in tensor.shape]
+    if tensor.kind == "index":
+        return torch.arange(shape[0])
+    return FORMS[tensor.kind](torch.ones(shape))
+
+
+def _where(sizes: Counter[sp.Symbol], values: dict) -> str:
+    at = ", ".join(f"{size} = {values[size]}" for size in sorted(sizes, key=str))
+    return f"On numbers{at and ', at '}{at}"
 
 
 def _members(result: Any) -> list:
@@ -157,14 +210,19 @@ def _argument(formula: _Formula, values: dict) -> Any:
     return formula.form(real.reshape(shape))
 
 
+def _call(function: Callable[..., Any], arguments: list, where: str) -> Any:
+    try:
+        with torch.no_grad():
+            return function(*arguments)
+    except Exception as error:
+        raise NotProved(f"{where}, the code raised {type(error).__name__}: {error}") from error
+
+
 def _compare(
     function: Callable[..., Any], arguments: list, outputs: list, expected: list, where: str
 ) -> None:
-    try:
-        with torch.no_grad(), _Precision() as precision:
-            result = function(*arguments)
-    except Exception as error:
-        raise NotProved(f"{where}, the code raised {type(error).__name__}: {error}") from error
+    with _Precision() as precision:
+        result = _call(function, arguments, where)
     found = _members(result)
     if len(found) != len(outputs) or not all(isinstance(x, torch.Tensor) for x in found):
         raise NotProved(f"{where}, the code returns something else than on symbols")

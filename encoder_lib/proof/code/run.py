@@ -23,8 +23,9 @@ def run_on_symbols(function: Callable[..., Any], *inputs: Any) -> Any:
 
     A tuple of tensors gives a tuple. A float in the code must be the rounding of a simple exact
     number, such as 1e-5, √2, 2π or log 10000. An unknown operation, a branch on a symbol's value,
-    half precision or a write that overlaps its operand raises `NotProved`. So may a root or a
-    logarithm of what may be negative: pass ε as a positive `Symbol`.
+    half precision or a write that overlaps its operand raises `NotProved`. So do integers that
+    overflow at a size below 2³⁰, and so may a root or a logarithm of what may be negative: pass ε
+    as a positive `Symbol`. The code must not tell sizes or tensors apart by `type` or by `is`.
 
     As a second opinion, torch then runs the function a few more times, on numbers. If it disagrees
     with the formula, that is `NotProved` too, so the function should keep no state.
@@ -32,18 +33,20 @@ def run_on_symbols(function: Callable[..., Any], *inputs: Any) -> Any:
     if not callable(function):
         raise TypeError(f"function is {function!r}; it must be a function of tensors")
     # These import torch. That takes seconds, which must not count against the limit.
-    from encoder_lib.proof.code.confirm import confirm
-
-    if any(isinstance(value, SymbolTensor) for value in inputs):
-        from encoder_lib.proof.code.symbolic import trace as run
-    else:
-        from encoder_lib.proof.code.fixed.program import interpret as run
+    from encoder_lib.proof.code.confirm import confirm, try_branches
+    from encoder_lib.proof.code.fixed.program import interpret
+    from encoder_lib.proof.code.symbolic import trace
 
     @limited
     def work() -> Any:
-        result = run(function, inputs)
+        branches: list[tuple] = []
+        if any(isinstance(value, SymbolTensor) for value in inputs):
+            result = trace(function, inputs, branches)
+        else:
+            result = interpret(function, inputs)
         if opinion.wanted():
             confirm(function, inputs, result)
+            try_branches(function, inputs, branches)
         return result
 
     return work()

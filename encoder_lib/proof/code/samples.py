@@ -1,8 +1,9 @@
 """Small numbers for the unknowns of a run's inputs."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
-from itertools import product
+from itertools import islice, product
 from random import Random
 from typing import Any
 
@@ -14,6 +15,7 @@ from encoder_lib.proof.core.forms import Mask, Permutation
 from encoder_lib.proof.core.trees import nodes
 
 MAX_SIZE = 64
+MAX_SEARCHED = 2000  # points, for one branch
 UNSHAPED = 8  # entries on each axis of an array that has no shape
 
 
@@ -48,6 +50,23 @@ def sample(wanted: Sequence[sp.Basic], sizes: Counter[sp.Symbol], turn: int) -> 
     for entry in (unknown for unknown in wanted if isinstance(unknown, sp.Indexed)):
         values[entry.base] = _array(entry, values, random, positive)
     return values
+
+
+def reaching(facts: Sequence[sp.Rel]) -> dict[sp.Symbol, sp.Integer] | None:
+    """Small integers at which the relations to 0 hold, with as few 1s as may be."""
+    symbols = sorted({symbol for fact in facts for symbol in fact.free_symbols}, key=str)
+
+    def candidates(symbol: sp.Symbol) -> list[sp.Integer]:
+        own = nodes(*(fact.lhs for fact in facts if fact.has(symbol)))
+        near = {abs(part) + k for part in own if part.is_Integer for k in (-1, 0, 1)}
+        return [n for n in sorted({*near, *sp.Range(1, 5)}) if opinion.fits(n, symbol)]
+
+    points = islice(product(*map(candidates, symbols)), MAX_SEARCHED)
+    for point in sorted(points, key=lambda point: (point.count(1), math.prod(point))):
+        values = dict(zip(symbols, point, strict=True))
+        if all(fact.xreplace(values) for fact in facts):
+            return values
+    return None
 
 
 def _sizes(symbols: list[sp.Symbol], turn: int, random: Random) -> dict:

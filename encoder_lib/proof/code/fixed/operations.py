@@ -111,6 +111,8 @@ def _attention(
         return undefined("The code draws random numbers (dropout in attention)")
     scale = cell(1 / sp.sqrt(q.shape[-1]) if scale is None else scale)
     scores = _multiply(q @ k.swapaxes(-2, -1), scale)
+    if is_causal and not scale.value.is_positive:
+        return undefined("With is_causal, torch may give NaN unless the scale is positive")
     if is_causal:  # added, so that a fault under the mask still shows
         scores = _add(scores, np.where(np.tri(*scores.shape[-2:]), sp.S.Zero, -sp.oo))
     return _safe_softmax(scores if attn_mask is None else _add(scores, attn_mask), -1) @ v

@@ -65,6 +65,10 @@ def interpret(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
                 tensor.fill_(torch.nan)  # so that no value read in secret passes for a constant
                 interpreter.memory.write(tensor, array)
         result = function(*tensors)
+    for value, tensor, cells in zip(inputs, tensors, given, strict=True):
+        twice = sum(value is other for other in inputs) > 1
+        if twice and (interpreter.memory.read(tensor) != cells).any():
+            raise NotProved("The code writes in place to an input that is given twice; clone it")
     outputs = list(result) if isinstance(result, tuple) else [result]
     for wrong in (x for x in outputs if not isinstance(x, torch.Tensor)):
         raise NotProved(f"The function returned {type(wrong).__name__}, not a tensor")

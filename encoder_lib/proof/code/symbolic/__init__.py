@@ -16,7 +16,7 @@ from encoder_lib.proof.code.symbolic.arrays import Array, lift
 from encoder_lib.proof.code.symbolic.path import Indices, Path, active, opposite, refuse
 from encoder_lib.proof.code.symbolic.signs import choose
 from encoder_lib.proof.code.symbolic.sizes import aware_of_sizes, number, value_of
-from encoder_lib.proof.code.symbolic.stand_ins import StandIn, Tracing, array_of
+from encoder_lib.proof.code.symbolic.stand_ins import StandIn, Storage, Tracing, array_of
 from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.forms import AtLeast, ForAll, Same
 from encoder_lib.proof.core.trees import nodes
@@ -37,8 +37,11 @@ class Outcome(NamedTuple):
     needs: tuple[sp.Basic, ...]
 
 
-def trace(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
-    """What `function` returns on `inputs`, as a `SymbolTensor` or a tuple of them."""
+def trace(function: Callable[..., Any], inputs: Sequence[Any], branches: list | None = None) -> Any:
+    """What `function` returns on `inputs`, as a `SymbolTensor` or a tuple of them.
+
+    If the code branches on sizes, `branches` gets the facts of each path that has a formula.
+    """
     given = list(map(_input, inputs))
     tensors = [value for value in given if isinstance(value, SymbolTensor)]
     leaves = nodes(*(part for t in tensors for part in (t.body, *t.shape)))
@@ -50,7 +53,10 @@ def trace(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
         if next(runs, None) is None:
             raise NotProved(f"The code's comparisons of sizes give more than {MAX_PATHS} paths")
         path = Path(indices, choices)
-        return path.forks, _follow(path, function, given)
+        outcome = _follow(path, function, given)
+        if branches is not None and path.forks and isinstance(outcome, Outcome):
+            branches.append(path.facts())
+        return path.forks, outcome
 
     def explore(choices: tuple[bool, ...], forks: list[sp.Rel], outcome: Any) -> Any:
         """`outcome` is that of saying yes at every fork after `choices`."""
@@ -96,7 +102,7 @@ def _input(given: Any) -> SymbolTensor | None:
     return SymbolTensor((), (), body, "index" if integer else "real", needs, sizes, "number")
 
 
-def _hand_over(tensor: SymbolTensor | None, path: Path) -> Any:
+def _hand_over(tensor: SymbolTensor | None, memory: Storage) -> Any:
     if tensor is None:
         return None
     for part in nodes(tensor.body):
@@ -105,17 +111,18 @@ def _hand_over(tensor: SymbolTensor | None, path: Path) -> Any:
         if part in (sp.I, sp.oo, -sp.oo, sp.zoo, sp.nan):
             raise NotProved(f"An input holds {part}; its entries must be real numbers")
     for need in tensor.needs:
-        path.need(need)
+        memory.path.need(need)
     if tensor.name and not tensor.axes and tensor.kind == "index":
         return number(tensor.body)
-    return StandIn.of(Array(tensor.grain, tensor.at, DTYPES[tensor.kind]))
+    return StandIn.of(Array(tensor.grain, tensor.at, DTYPES[tensor.kind]), memory)
 
 
 def _follow(path: Path, function: Callable[..., Any], given: list[Any]) -> Outcome | Exception:
     """Run one path. An exception of the code's own is returned, and a refusal is raised."""
     token = active.set(path)
     try:
-        arguments = [_hand_over(value, path) for value in given]
+        memory = {value: Storage(path) for value in given}  # a tensor may be given twice
+        arguments = [_hand_over(value, memory[value]) for value in given]
         try:
             with Tracing():
                 returned = function(*arguments)

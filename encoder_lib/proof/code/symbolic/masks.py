@@ -3,6 +3,7 @@
 from functools import cache
 
 import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from encoder_lib.proof.code.symbolic.path import here
 from encoder_lib.proof.code.symbolic.signs import ONE, ZERO, is_bit
@@ -60,10 +61,17 @@ def absorbed(product: sp.Expr) -> sp.Expr:
     return sp.Mul(*bits, *(part for part in parts if part not in bits))
 
 
+def _is_under_a_sum(test: sp.Expr, value: sp.Expr) -> bool:
+    """If so, it is a test of many rows, and cannot be taken outside."""
+    binders = (part for part in nodes(value) if isinstance(part, ExprWithLimits))
+    return any(test in nodes(binder.function) for binder in binders)
+
+
 def visible_part(hidden: sp.Expr, value: sp.Expr) -> sp.Expr:
     """(1 − hidden) · value, with a row that is wholly hidden as a case of its own."""
     product = (1 - hidden) * value
-    if len(tests := row_tests(hidden)) != 1:
+    tests = row_tests(hidden)
+    if len(tests) != 1 or _is_under_a_sum(tests[0], hidden):
         return absorbed(product)
     empty, other = (settle(product, {tests[0]: outcome}) for outcome in (ONE, ZERO))
     return tests[0] * empty + absorbed((1 - tests[0]) * other)

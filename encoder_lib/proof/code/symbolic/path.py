@@ -107,6 +107,11 @@ class Path:
         if not self.knows(a - b):
             self.need(sp.Ge(a, b, evaluate=False))
 
+    def facts(self) -> tuple[sp.Rel, ...]:
+        """What the sizes must satisfy for the code to come this way."""
+        gaps = (sp.Ge(gap, 0, evaluate=False) for gap in self._gaps[1:])
+        return (*gaps, *(sp.Ne(gap, 0, evaluate=False) for gap in self._nonzero))
+
     def _learn(self, relation: sp.Rel) -> None:
         gap = sp.expand(relation.lhs - relation.rhs)
         if isinstance(relation, sp.Eq):

@@ -37,7 +37,7 @@ class _Number:
     __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = __invert__ = _read
     __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = __divmod__ = __rdivmod__ = _read
     bit_count = to_bytes = is_integer = as_integer_ratio = _read
-    node = real = numerator = property(_read)
+    node = real = imag = numerator = denominator = property(_read)
 
     def __repr__(self) -> str:
         if (path := active.get()) is not None:

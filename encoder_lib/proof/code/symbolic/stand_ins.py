@@ -9,8 +9,10 @@ from torch.overrides import TorchFunctionMode
 
 from encoder_lib.proof.code.symbolic.arrays import DTYPES, Array, common, constant
 from encoder_lib.proof.code.symbolic.operations import OPERATIONS
+from encoder_lib.proof.code.symbolic.overflow import in_range
 from encoder_lib.proof.code.symbolic.path import Path, here, refuse
 from encoder_lib.proof.code.symbolic.sizes import number
+from encoder_lib.proof.code.symbolic.strides import is_packed, only_splits
 from encoder_lib.proof.code.symbolic.table import Operation
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.tensors.axes import length
@@ -31,6 +33,9 @@ HARMLESS |= {torch.sym_sqrt, torch.sym_float}
 READING = {_getter("shape"), Tensor.size, Tensor.numel, Tensor.item, Tensor.tolist}
 READING |= {Tensor.__len__, Tensor.__bool__, Tensor.__int__, Tensor.__float__, Tensor.__index__}
 
+# With nothing to change, these return the very tensor that they were given.
+IDLE = {"to", "type_as", "float", "double", "long", "bool", "cpu", "positive", "dropout"}
+
 ALIASES = {"axis": "dim", "keepdims": "keepdim"}
 PROPERTIES = {_getter("T"): Tensor.t, _getter("mT"): Tensor.adjoint}
 
@@ -50,12 +55,15 @@ class StandIn(Tensor):
     _memory: Storage
     _writes: int
     _writable: bool
+    _packed: bool  # whether it is surely contiguous
 
     @staticmethod
-    def of(array: Array, memory: Storage | None = None, writable: bool = True) -> "StandIn":
+    def of(
+        array: Array, memory: Storage | None = None, writable: bool = True, packed: bool = True
+    ) -> "StandIn":
         made: Any = Tensor._make_wrapper_subclass(StandIn, (1,) * array.ndim, dtype=array.dtype)
         made._array, made._memory = array, memory or Storage(here())
-        made._writes, made._writable = made._memory.writes, writable
+        made._writes, made._writable, made._packed = made._memory.writes, writable, packed
         return made
 
     @property
@@ -123,7 +131,7 @@ class Tracing(TorchFunctionMode):
         if (operation := OPERATIONS.get(PROPERTIES.get(func, func))) is None:
             refuse(f"The code calls {name}, which has no rule for tensors of any size")
         try:
-            return _run(operation, args, {ALIASES.get(k, k): v for k, v in kwargs.items()})
+            return _run(name, operation, args, {ALIASES.get(k, k): v for k, v in kwargs.items()})
         except NotProved as error:
             refuse(str(error))
         except Exception as error:  # torch might have gone on, so catching it changes nothing
@@ -132,7 +140,7 @@ class Tracing(TorchFunctionMode):
             raise failure from error
 
 
-def _run(operation: Operation, args: Any, kwargs: dict[str, Any]) -> Any:
+def _run(name: str, operation: Operation, args: Any, kwargs: dict[str, Any]) -> Any:
     memory = "written" if kwargs.get("inplace") else operation.memory
     tensors: list[Tensor] = []
 
@@ -141,19 +149,27 @@ def _run(operation: Operation, args: Any, kwargs: dict[str, Any]) -> Any:
         return array_of(tensor)
 
     args = _map(read, Tensor, tuple(args))
-    if memory != "new" and not tensors and len(set(kwargs) & {"input", "tensor"}) != 1:
-        memory = "new"  # made from Python numbers
     first = sorted(kwargs, key=lambda key: key not in ("input", "tensor"))
     result = operation.rule(*args, **{key: _map(read, Tensor, kwargs[key]) for key in first})
     if memory == "written":
         return _write(tensors[0], result, tensors[1:])
+    if not tensors or (name == "einsum" and len(tensors) > 1):
+        memory = "new"  # made from Python numbers, or a product
+    given = [x._packed if isinstance(x, StandIn) else x.is_contiguous() for x in tensors]
+    if name in ("view", "view_as") and not (given[0] or only_splits(args[0].shape, result.shape)):
+        raise ValueError("it merges axes of a tensor that may not be contiguous. Use reshape")
+    packed = is_packed(name, args, given, view=memory != "new")
     if memory == "new":
-        return _map(StandIn.of, Array, result)
+        return _map(lambda array: StandIn.of(in_range(array), packed=packed), Array, result)
     source = tensors[0]
+    if isinstance(result, Array) and result.dtype != source.dtype:
+        result = in_range(result)
+    elif name in IDLE or (name == "contiguous" and given[0]):
+        return source
     if not isinstance(source, StandIn):
-        return _map(lambda array: StandIn.of(array, writable=False), Array, result)
+        return _map(lambda array: StandIn.of(array, None, False, packed), Array, result)
     writable = source._writable and memory == "view"
-    return _map(lambda array: StandIn.of(array, source._memory, writable), Array, result)
+    return _map(lambda array: StandIn.of(array, source._memory, writable, packed), Array, result)
 
 
 def _write(target: Tensor, result: Array, operands: list[Tensor]) -> Tensor:
@@ -171,7 +187,7 @@ def _write(target: Tensor, result: Array, operands: list[Tensor]) -> Tensor:
         raise ValueError("the result does not fit the tensor that it is written to")
     for old, new in zip(before.shape, result.shape, strict=True):
         common((old,), (new,))
-    target._array = Array(result.axes, result, before.dtype)
+    target._array = in_range(Array(result.axes, result, before.dtype))
     target._memory.writes += 1
     target._writes = target._memory.writes
     return target

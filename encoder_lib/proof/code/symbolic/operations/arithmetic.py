@@ -25,8 +25,11 @@ from encoder_lib.proof.code.symbolic.table import stands_for
 
 @stands_for("add Tensor.__add__ Tensor.__radd__")
 def add(input: Any, other: Any, *, alpha: Any = None) -> Array:
+    booleans = promoted(lift(input), lift(other)) == torch.bool
+    if booleans and alpha is not None:
+        raise TypeError("a sum of booleans is followed only without alpha")
     other = other if alpha is None else mul(other, alpha)
-    if promoted(lift(input), lift(other)) == torch.bool:
+    if booleans:
         return each(lambda a, b: either(a.plain, b.plain), input, other)
     return each(lambda a, b: Value(a.finite + b.finite, either(a.hidden, b.hidden)), input, other)
 
@@ -80,6 +83,8 @@ def unary(name: str, input: Array) -> Array:
     meaning, needs = UNARY[name]
     if input.dtype == torch.bool and name in ("neg", "abs", "relu", "square"):
         raise TypeError("the operand is boolean")
+    if name in ("gelu", "gelu_tanh", "silu") and not input.dtype.is_floating_point:
+        raise TypeError(f"a tensor of floats is needed, not one of {input.dtype}")
     if needs(sp.Dummy()):
         require(needs, input)
     dtype = input.dtype if name in ("neg", "abs", "relu", "square") else floating(input.dtype)
@@ -135,6 +140,8 @@ def minimum(input: Any, other: Any) -> Array:
 def clamp(input: Array, min: Any = None, max: Any = None) -> Array:
     if min is None and max is None:
         raise ValueError("it has neither min nor max")
+    if input.dtype == torch.bool:
+        raise TypeError("the operand is boolean")
     raised = input if min is None else maximum(input, min)
     return raised if max is None else minimum(raised, max)
 

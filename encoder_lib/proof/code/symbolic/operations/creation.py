@@ -95,6 +95,8 @@ def arange(start: Any = None, end: Any = None, step: Any = 1, **options: Any) ->
     first, last, stride = map(value_of, (start, end, step))
     if not all(value.is_integer for value in (first, last, stride)):
         raise ValueError("with steps that are not whole, the length depends on rounding")
+    if options.get("dtype") == torch.bool:
+        raise TypeError("torch does not count in booleans")
     direction = 1 if here().at_least(stride, ONE) else -1
     axis = axis_of(floor_divide(direction * (last - first + stride) - 1, direction * stride))
     counted = Array([axis], lambda at: first + (flat(at) - 1) * stride, torch.int64)

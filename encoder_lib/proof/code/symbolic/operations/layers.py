@@ -13,8 +13,8 @@ from encoder_lib.proof.code.symbolic.operations.logic import tril, where
 from encoder_lib.proof.code.symbolic.operations.products import matmul
 from encoder_lib.proof.code.symbolic.operations.reductions import mean, softmax, vector_norm
 from encoder_lib.proof.code.symbolic.operations.shapes import repeat_interleave, stretch, transpose
-from encoder_lib.proof.code.symbolic.signs import ONE, at_least
-from encoder_lib.proof.code.symbolic.sizes import floor_divide, number, size_of
+from encoder_lib.proof.code.symbolic.signs import ONE, POSITIVE, at_least, sign
+from encoder_lib.proof.code.symbolic.sizes import floor_divide, number, size_of, value_of
 from encoder_lib.proof.code.symbolic.table import stands_for
 from encoder_lib.proof.tensors.axes import whole
 
@@ -110,6 +110,8 @@ def scaled_dot_product_attention(
     if is_causal:
         if attn_mask is not None:
             raise ValueError("it takes attn_mask or is_causal, not both")
+        if sign(value_of(scale)) != POSITIVE:
+            raise ValueError("with is_causal, torch may give NaN unless the scale is positive")
         attn_mask = tril(Array(scores.axes[-2:], lambda i, j: ONE, torch.bool))
     if attn_mask is not None:
         if attn_mask.dtype == torch.int64:

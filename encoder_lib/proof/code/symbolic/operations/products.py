@@ -93,7 +93,7 @@ def linear(input: Array, weight: Array, bias: Array | None = None) -> Array:
     return product if bias is None else _plus(bias, product, None, None)
 
 
-@stands_for("torch.einsum")
+@stands_for("torch.einsum", "view")  # of a single operand
 def einsum(equation: str, *given: Any) -> Array:
     operands = listed(given)
     inputs, arrow, output = equation.replace(" ", "").partition("->")

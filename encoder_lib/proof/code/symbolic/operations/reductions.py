@@ -227,6 +227,8 @@ def _powers(input: Array, dim: Any, keepdim: bool) -> tuple[Array, Array]:
 
 @stands_for("logsumexp")
 def logsumexp(input: Array, dim: Any, keepdim: bool = False) -> Array:
+    if dim in ((), []):
+        raise ValueError("it names no axis")
     return each(lambda x: sp.log(x.plain), _powers(input, dim, keepdim)[1])
 
 

@@ -120,12 +120,18 @@ def movedim(input: Array, source: int, destination: int) -> Array:
     return permute(input, order)
 
 
-stands_for("t", "view")(lambda input: permute(input, list(range(input.ndim))[::-1]))
+@stands_for("t", "view")
+def t(input: Array) -> Array:
+    if input.ndim > 2:
+        raise ValueError("the tensor has more than two axes. Use mT or permute")
+    return permute(input, list(range(input.ndim))[::-1])
+
+
 stands_for("adjoint", "view")(lambda input: transpose(input, -2, -1))
 
 
 def stretch(input: Array, sizes: Sequence[sp.Expr]) -> Array:
-    if len(sizes) < input.ndim:
+    if len(sizes) < input.ndim or -1 in sizes[: len(sizes) - input.ndim]:
         raise ValueError(f"the shape {input.shape} does not broadcast to {tuple(sizes)}")
     padded = [()] * (len(sizes) - input.ndim) + list(input.axes)
     axes = [
@@ -188,7 +194,7 @@ def stack(tensors: Sequence[Array], dim: int = 0) -> Array:
     def entry(*at: Place) -> Value:
         return pick(flat(at[dim]), len(tensors), lambda k: tensors[k](*put(at, dim)))
 
-    return Array(axes, entry, promoted(*(Array([()], t, t.dtype) for t in tensors)))
+    return Array(axes, entry, promoted(*(Array([()], x, x.dtype) for x in tensors)))
 
 
 @stands_for("torch.cat torch.concat torch.concatenate")
