@@ -20,6 +20,7 @@ from encoder_lib.proof import (
     prove_positive,
     refute,
     relations,
+    run_on_symbols,
     symbol_mask,
     symbol_permutation,
     symbol_tensor,
@@ -254,6 +255,8 @@ def test_one_size_does_not_pass_for_all():
     assert prove_equal(total(s[i]), total(s[j], j), given=n >= 2).fixed_sizes == ()
     narrow = symbol_tensor("w", n, 4)
     assert prove_equal(narrow[i, j], narrow[i, j]).fixed_sizes
+    one_row = run_on_symbols(lambda x: x.softmax(0), symbol_tensor("u", 1, n))
+    assert prove_equal(one_row, 1).fixed_sizes == ((1,),)
 
 
 def test_a_recurrence_is_a_condition_at_every_step():

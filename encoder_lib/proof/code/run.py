@@ -11,11 +11,11 @@ from encoder_lib.proof.tensors import SymbolTensor
 def run_on_symbols(function: Callable[..., Any], *inputs: Any) -> Any:
     """Run a torch function on symbols, in exact arithmetic, and return its formula.
 
-    **At every size.** If an input is a `symbol_tensor`, `symbol_mask`, `symbol_permutation` or
+    At every size: if an input is a `symbol_tensor`, `symbol_mask`, `symbol_permutation` or
     `formula_tensor`, the result is a tensor whose sizes are symbols too: `y[i, j]` is an entry. A
     symbol that is a size of an input, such as the number of heads, arrives as an integer.
 
-    **At one size.** Otherwise the result is a SymPy matrix, and a proof that uses it, or an entry
+    At one size: otherwise the result is a SymPy matrix, and a proof that uses it, or an entry
     of it, records the sizes. A matrix arrives as a float64 tensor with two axes, a list as one with
     one, and an expression as one with none. A result with one axis comes back as a column, and one
     with more than two has its leading axes stacked as rows. Masks and other constants go in the

@@ -56,7 +56,7 @@ def _unknown(
     places = new_places([whole(size) for size in shape], [name])
     body = form(name, shape=shape, **declared)[tuple(map(flat, places))]
     body -= int(form is Permutation)
-    return SymbolTensor(axes, places, body, kind, fixed_sizes=_numbers(axes), name=name)
+    return SymbolTensor(axes, places, body, kind, fixed_sizes=_numbers(axes, least=1), name=name)
 
 
 def formula_tensor(entry: Callable[..., Any], *axes: Any) -> SymbolTensor:
@@ -144,10 +144,10 @@ def _axis(given: Any) -> Axis:
     return tuple(tidy(sp.sympify(size)) for size in factors)
 
 
-def _numbers(axes: Sequence[Axis]) -> Sizes:
-    """The sizes that are numbers. Beside a symbolic size, a 1 only says how to broadcast."""
+def _numbers(axes: Sequence[Axis], least: int = 2) -> Sizes:
+    """The sizes that are numbers. In a formula, a 1 beside a symbolic size only lays it out."""
     sizes = [size for axis in axes for size in axis]
     if all(size.is_Integer for size in sizes):
         return (tuple(int(length(axis)) for axis in axes),) if axes else ()
-    numbers = tuple(int(size) for size in sizes if size.is_Integer and size > 1)
+    numbers = tuple(int(size) for size in sizes if size.is_Integer and size >= least)
     return (numbers,) if numbers else ()
