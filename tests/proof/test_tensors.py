@@ -378,7 +378,7 @@ def test_a_formula_does_not_capture_an_index():
 
 
 def test_numbers_among_the_sizes_are_recorded_and_passed_on():
-    assert symbol_tensor("x", 1, 2 * d).fixed_sizes == ()
+    assert symbol_tensor("x", 1, 2 * d).fixed_sizes == ((1,),)
     assert symbol_tensor("x", 1, 1).fixed_sizes == ((1, 1),)
     once = trace(lambda x: 1 / x.sum(1), [symbol_tensor("x", n, (2, d))])
     twice = trace(lambda x: -x, [once])
