@@ -7,7 +7,7 @@ import sympy as sp
 
 from encoder_lib.proof import display, opinion
 from encoder_lib.proof.core.admit import hypothesis
-from encoder_lib.proof.core.forms import ForAll
+from encoder_lib.proof.core.forms import Expectation, ForAll
 from encoder_lib.proof.core.induction import counting, definitions, induct
 from encoder_lib.proof.deadline import limited
 from encoder_lib.proof.results import Proof
@@ -33,6 +33,10 @@ def prove_by_induction(
     given = listed(given)
     defining = definitions(given, n, start)
     others = [item for item in given if item not in defining]
+    # Moments that change with n are those of a new variable at each step, so they are worked out.
+    defining = [
+        sp.Eq(d.lhs, d.rhs.replace(partial(_changes, n), _value), evaluate=False) for d in defining
+    ]
     sides = [left, right, *(side for item in map(hypothesis, defining) for side in item.args)]
     setting = Setting(sides, others, intrinsic_size)
     induct(setting.core, n, start, defining)
@@ -44,3 +48,11 @@ def prove_by_induction(
     steps = (ForAll(d.xreplace({n: k}), (k, start, n - 1)) if d.has(n) else d for d in defining)
     rows = partial(display.relation, shown)
     return setting.proof(sp.Eq(*shown, evaluate=False), rows, [*steps, from_start])
+
+
+def _changes(n: sp.Symbol, part: sp.Basic) -> bool:
+    return isinstance(part, Expectation) and part.args[1].has(n)
+
+
+def _value(part: Expectation) -> sp.Expr:
+    return part.doit()

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from encoder_lib.proof.core import forms
@@ -43,6 +44,7 @@ def written(value: sp.Expr, parts: Sequence[sp.Basic]) -> sp.Expr:
     """The term as an expression. `parts` are those of the statement that it came from."""
     bases = {part.name: part for part in parts if isinstance(part, sp.IndexedBase)}
     matrices = {part.name: part for part in parts if isinstance(part, sp.MatrixSymbol)}
+    functions = {part.name: part.func for part in parts if isinstance(part, AppliedUndef)}
 
     @cache
     def visit(node: sp.Basic) -> sp.Basic:
@@ -56,7 +58,7 @@ def written(value: sp.Expr, parts: Sequence[sp.Basic]) -> sp.Expr:
             return bases.get(args[0].name, sp.IndexedBase(args[0].name))[tuple(indices)]
         if isinstance(node, t.Call):
             name, orders, *at = args
-            function = sp.Function(name.name, **name.assumptions0)
+            function = functions[name.name]
             slots = [sp.Dummy("xi") for _ in at]
             slope = function(*slots).diff(*zip(slots, orders, strict=True)) if at else function()
             return slope.subs(dict(zip(slots, at, strict=True)))

@@ -415,3 +415,10 @@ def test_it_can_be_switched_off():
     with switched_off():
         assert not wanted()
     assert wanted()
+
+
+def test_every_size_that_may_be_zero_is_tried_at_zero():
+    count = sp.Symbol("count", integer=True, nonnegative=True)
+    share = sp.exp(s[j]) / sp.Sum(sp.exp(s[j]), (j, 1, count))
+    left, right = sp.Sum(s[i] * share, (j, 1, count), (i, 1, n)), sp.Sum(s[i], (i, 1, n))
+    assert "count = 0" in disagreement((left, "==", right), [])

@@ -132,10 +132,6 @@ FALSE = {
     "an empty mean": (total(Piecewise((1 / N, i <= N), (0, True)), length=N), 1),
     "a mean of nothing": (total(Piecewise((1 / total(hide[j], j), Eq(hide[i], 1)), (0, True))), 1),
     "a divisor outside its branch": (x * Piecewise((1 / x, Ne(x, 0)), (0, True)), 1),
-    "cases inside an empty sum": (
-        total(Max(x, 1 / N), length=N) + delta(N, 0),
-        N * Max(x, 1 / (N + delta(N, 0))),
-    ),
     "a delta with a range": (delta(i, j, (1, 3)), delta(i, j)),
     "no default branch": (Piecewise((1, x > 0)), 1),
     "a split past the end": (total(s[i]), total(s[i], length=m) + Sum(s[i], (i, m + 1, n))),
@@ -182,7 +178,7 @@ MISREAD = {
     "an inner range that runs backwards": (
         Sum(delta(j, m) * Sum(k ** (j - m), (k, 1, N - m)), (j, m, N)),
         N - m,
-        [N >= m - 1],
+        [m - 1 <= N],
     ),
     "an empty range": (x, 0, [for_all(Eq(x, 0), (i, 1, N))]),
 }
@@ -296,7 +292,7 @@ def test_a_matrix_says_nothing_of_its_size_elsewhere(defences):
 
 def test_an_inner_sum_is_not_lifted_out_of_an_empty_one(defences):
     double = Sum(exp(s[k, j]), (k, 1, N - m), (j, m, N))
-    refused(prove_positive, double, given=[N >= m - 1, Ne(N, m)])
+    refused(prove_positive, double, given=[m - 1 <= N, Ne(N, m)])
 
 
 def test_a_function_with_whole_values_is_not_taken_to_be_smooth(defences):
@@ -377,3 +373,50 @@ def test_huge_numbers_are_not_worked_out():
     with sp.evaluate(False):
         left, right = huge * (x + 1), huge * x + huge
     assert prove_equal(left, right).conditions == ()
+
+
+def test_an_empty_sum_does_not_cancel_against_itself(defences):
+    share = exp(s[j]) / total(exp(s[k]), k, N)
+    left = Sum(t[i] * share, (j, 1, N), (i, 1, n))
+    assert prove_equal(left, total(t[i])).conditions == (Ne(total(exp(s[k]), k, N), 0),)
+    refused(prove_equal, left, total(t[i]), given=Eq(N, 0))
+    share = exp(s[j, i]) / total(exp(s[k, i]), k, N)
+    refused(prove_equal, Sum(share, (i, 1, n), (j, 1, N)), n, given=Eq(N, 0))
+    hidden = total((j + 1) / (N * j + N), j, N)  # this divisor is not 0 at any index
+    refused(prove_equal, hidden, 1)
+
+
+@pytest.mark.parametrize("bits", [150, 190, 350])
+def test_an_interval_is_not_trusted_to_its_last_bit(defences, bits):
+    e = sp.Rational(1, 2**bits)
+    refused(prove_equal, exp(e), 1 + e)
+    refused(prove_inequality, sp.Ge(atan(e), e, evaluate=False))
+    refused(prove_inequality, sp.Le(log(1 + e), e - e**2 / 2, evaluate=False))
+    refused(refute, sp.Mul(exp(e), exp(-e), evaluate=False), 1)
+
+
+def test_a_condition_keeps_an_index_that_only_a_derivative_holds(defences):
+    inverses = total(1 / Derivative(total(s[j] ** 2, j, m), s[i]))
+    refused(prove_equal, inverses + total(delta(s[k], 0), k, m), inverses, given=n <= m)
+
+
+def test_the_size_of_a_permutation_is_no_index(defences):
+    refused(prove_equal, Sum(pi[1], (n, 1, 1)), 1)
+
+
+def test_moments_that_change_with_each_step_are_worked_out():
+    steps = [Eq(f(1), 0), Eq(f(n + 1), f(n) + expectation(x, {x: (n,)}))]
+    proof = prove_by_induction(f(n), n * (n - 1) / 2, n, given=steps)
+    assert "E[" not in str(proof.conditions)
+
+
+def test_an_inverse_needs_its_determinant_after_an_empty_product(defences):
+    wide, tall = sp.MatrixSymbol("P", n, N), sp.MatrixSymbol("Q", N, n)
+    scaled = sp.MatMul(N, sp.Identity(n))
+    product = sp.MatMul(wide, tall, sp.Inverse(scaled), scaled)
+    assert prove_equal(product, wide * tall).conditions
+
+
+def test_no_cases_are_taken_on_what_only_an_empty_sum_holds(defences):
+    inside = total(Max(x, (i + 1) / (N * i + N)), length=N)
+    refused(prove_equal, inside + delta(N, 0), N * Max(x, 1 / (N + delta(N, 0))))

@@ -11,6 +11,7 @@ from encoder_lib.proof.core.trees import remember
 
 iv = type(mpmath.iv)()  # our own context, so that no one else's precision changes
 iv.prec = 200
+_SLACK = 1 + iv.mpf([-1, 1]) / 2**180  # mpmath's functions can miss by the last few bits
 
 _OPERATIONS: dict[type, Any] = {
     sp.Add: lambda *terms: sum(terms),
@@ -30,6 +31,8 @@ def _interval(number: sp.Expr) -> Any:
     if number.is_Rational:
         return iv.mpf(number.p) / number.q
     found = _OPERATIONS[type(number)](*map(_interval, number.args))
+    if isinstance(found, iv.mpf):
+        found *= _SLACK
     ends = found._mpi_ if isinstance(found, iv.mpf) else None
     if ends is None or not abs(found).b < 1e300 or any(abs(end[2]) > 5000 for end in ends):
         raise ArithmeticError("not a real number of moderate size")

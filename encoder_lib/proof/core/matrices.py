@@ -40,10 +40,18 @@ def _exists(scope: Scope, matrix: sp.Expr) -> None:
                 f"The shape of {plain(matrix)} must not change with an index or a limit"
             )
         scope.require(Fact(scope(size), NONNEGATIVE), sp.Ge(size, 0, evaluate=False))
-    if isinstance(matrix, sp.MatrixBase | sp.MatrixSymbol):
+    if isinstance(matrix, sp.MatrixSymbol):
+        return
+    if isinstance(matrix, sp.MatrixBase):
+        list(map(scope, matrix.args[2]))
         return
     for part in matrix.blocks if isinstance(matrix, sp.BlockMatrix) else matrix.args:
         _exists(scope, part) if part.is_Matrix else scope(part)
+    if isinstance(matrix, sp.MatPow):
+        if not t.is_integer(scope(matrix.exp)):
+            raise NotProved(f"{plain(matrix)} is not a whole power of a matrix")
+        if not has(scope(matrix.exp), NONNEGATIVE, scope.facts):
+            scope.nonzero(sp.Determinant(matrix.base), guarded=False)
 
 
 def entries(scope: Scope, sides: Sequence[sp.Expr]) -> Iterator[tuple[Scope, list[sp.Expr]]]:
@@ -106,7 +114,7 @@ def _entry(scope: Scope, matrix: sp.Expr, i: sp.Expr, j: sp.Expr) -> sp.Expr:
         bands = (_bands(scope, i, matrix.rowblocksizes), _bands(scope, j, matrix.colblocksizes))
         blocks = zip(product(*bands), matrix.blocks, strict=True)
         return sp.Add(*(a * b * entry(scope, block, r, c) for ((a, r), (b, c)), block in blocks))
-    return _power(scope, matrix.base, matrix.exp, i, j)
+    return _raised(scope, matrix.base, scope(matrix.exp), i, j)
 
 
 def _bands(scope: Scope, at: sp.Expr, sizes: Sequence) -> Iterator[tuple[sp.Expr, sp.Expr]]:
@@ -127,15 +135,6 @@ def _product(scope: Scope, parts: Sequence[sp.Expr], i: sp.Expr, j: sp.Expr) -> 
             found.append(t.closed(term, *inner.ranges[len(scope.ranges) :]))
         scope.done[key] = sp.Add(*found)
     return scope.done[key]
-
-
-def _power(scope: Scope, base: sp.Expr, written: sp.Expr, i: sp.Expr, j: sp.Expr) -> sp.Expr:
-    exponent = scope(written)
-    if not t.is_integer(exponent):
-        raise NotProved(f"{plain(written)} is not a whole power of a matrix")
-    if not has(exponent, NONNEGATIVE, scope.facts):
-        scope.nonzero(sp.Determinant(base), guarded=False)
-    return _raised(scope, base, exponent, i, j)
 
 
 def _raised(scope: Scope, base: sp.Expr, exponent: sp.Expr, i: sp.Expr, j: sp.Expr) -> sp.Expr:

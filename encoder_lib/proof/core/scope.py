@@ -13,6 +13,7 @@ from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.facts import NONZERO, REAL, Fact, Facts
 from encoder_lib.proof.core.signs import fits, has
 from encoder_lib.proof.core.sums import is_short
+from encoder_lib.proof.core.trees import symbols
 
 _COUNTING = sp.Dummy(integer=True, positive=True).assumptions0.items()
 
@@ -64,18 +65,28 @@ class Scope:
     def name(self, x: sp.Basic) -> sp.Symbol:
         return t.Name(x.name, **x.assumptions0) if isinstance(x, sp.IndexedBase) else self(x)
 
+    def _open(self, fact: Fact) -> Fact | None:
+        """The fact over the ranges that it depends on, or None if it plainly holds there.
+
+        It may not rely on any other sum having a term, so what needs it can leave that sum.
+        """
+        gap, allowed, ranges = fact
+        for span in reversed(self.ranges):
+            if span.at in t.free(sp.Tuple(gap, *(end for each in ranges for end in each))):
+                ranges = (span, *ranges)
+        return None if has(gap, allowed, Facts().over(*ranges)) else Fact(gap, allowed, ranges)
+
     def demand(self, gap: sp.Expr, allowed: int, refusal: str) -> None:
-        if not has(gap, allowed, self.facts):
-            self.needs.append(Need(Fact(gap, allowed, self.ranges), refusal=refusal))
+        if fact := self._open(Fact(gap, allowed)):
+            self.needs.append(Need(fact, refusal=refusal))
 
     def require(self, fact: Fact, written: sp.Basic) -> None:
         """Note a condition, as holding at every index that it depends on."""
-        everywhere = fact._replace(ranges=self.ranges + fact.ranges)
-        if has(fact.gap, fact.allowed, Facts().over(*everywhere.ranges)):
+        if not (everywhere := self._open(fact)):
             return
         ranges = fact.ranges
         for kind, limit, span in reversed(self.binders):
-            if limit and limit[0] in written.free_symbols:
+            if limit and limit[0] in symbols(written):
                 ranges = (span, *ranges) if span else ranges
                 if kind is sp.Sum and isinstance(written, sp.Ne) and written.rhs == 0:
                     written = sp.Ne(sp.Product(written.lhs, limit), 0, evaluate=False)
@@ -86,7 +97,7 @@ class Scope:
     def nonzero(self, written: sp.Expr, guarded: bool = True) -> sp.Expr:
         """A divisor's term. In a branch that is not taken, it is replaced by 1."""
         value, (taken, condition) = self(written), self.branch
-        if guarded and taken != 1 and not has(value, NONZERO, self.facts):
+        if guarded and taken != 1 and self._open(Fact(value, NONZERO)):
             value = taken * value + 1 - taken
             written = sp.Piecewise((written, condition), (1, True), evaluate=False)
         self.require(Fact(value, NONZERO), sp.Ne(written, 0, evaluate=False))
@@ -121,7 +132,7 @@ class Scope:
 
     def within(self, kind: type, limit: sp.Tuple | None, at: sp.Expr, span: t.Range | None) -> Self:
         values = {**self.values, limit[0]: at} if limit else self.values
-        hidden = limit and limit[0] in self.branch[1].free_symbols  # the branch means another index
+        hidden = limit and limit[0] in symbols(self.branch[1])  # the branch means another index
         branch = (t.ONE, sp.true) if hidden else self.branch
         return replace(
             self, values=values, binders=(*self.binders, (kind, limit, span)), branch=branch

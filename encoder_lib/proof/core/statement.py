@@ -53,6 +53,8 @@ class Statement:
             self._assume(fact)
 
     def _assume(self, fact: Fact) -> None:
+        if any(isinstance(x, t.Index) for x in t.free(t.closed(fact.gap, *fact.ranges[::-1]))):
+            raise NotProved("A condition depends on an index that it does not name")
         self.assumed.append(fact)
         self.facts = assume(self.facts, fact)
 

@@ -55,7 +55,10 @@ def cut(term: sp.Expr, span: Range, facts: Facts) -> sp.Expr | None:
 
 
 def flattened(term: sp.Expr, span: Range, facts: Facts) -> tuple[sp.Expr, list[Range]]:
-    """Σᵢ aᵢ Σⱼ bᵢⱼ as one sum over i and j, where no limit depends on an index."""
+    """Σᵢ aᵢ Σⱼ bᵢⱼ as one sum over i and j, where no limit depends on an index.
+
+    A sum that still holds a constant stays whole: the constant has no value if the sum is empty.
+    """
     ranges, waiting, done = [span], list(t.factors(term)), []
     while waiting:
         factor = waiting.pop()
@@ -65,6 +68,7 @@ def flattened(term: sp.Expr, span: Range, facts: Facts) -> tuple[sp.Expr, list[R
             isinstance(base, t.Total)
             and count.is_Integer
             and 0 < count <= MAX_POWER
+            and all(base.args[1] in free(part) for part in t.factors(base.args[0]))
             and _stands_alone(t.Range(*base.args[1:]), indices, facts)
         ):
             for _ in range(count):
@@ -90,7 +94,7 @@ def simplified(term: sp.Expr, ranges: list[Range], facts: Facts) -> sp.Expr | No
         with suppress(t.Undefined):
             if (found := rule(term, span, facts.over(*others))) is not None:
                 return closed(found, *others)
-    return _merged(term, ranges) or _cancelled(term, ranges)
+    return _merged(term, ranges) or _cancelled(term, ranges, facts)
 
 
 def _picked(term: sp.Expr, span: Range, facts: Facts) -> sp.Expr | None:
@@ -190,12 +194,13 @@ def _merged(term: sp.Expr, ranges: list[Range]) -> sp.Expr | None:
     return None
 
 
-def _cancelled(term: sp.Expr, ranges: list[Range]) -> sp.Expr | None:
+def _cancelled(term: sp.Expr, ranges: list[Range], facts: Facts) -> sp.Expr | None:
     """Do one of the sums first, if the product divides by it."""
     below = {f.base for f in t.factors(term) if f.is_Pow and f.exp < 0}
     for span in ranges if len(ranges) > 1 and below else ():
         own = [factor for factor in t.factors(term) if span.at in free(factor)]
-        if (inner := closed(sp.Mul(*own), span)) in below:
+        # An empty sum is 0, and was never divided by.
+        if has(span.length, POSITIVE, facts) and (inner := closed(sp.Mul(*own), span)) in below:
             rest = sp.Mul(*(factor for factor in t.factors(term) if factor not in own))
             return closed(inner * rest, *(each for each in ranges if each != span))
     return None

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 
 import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 remember = lru_cache(maxsize=2**16)
 
@@ -35,3 +36,16 @@ def rewrite(root: sp.Basic, rule: Callable[[sp.Basic], sp.Basic]) -> sp.Basic:
         return rule(node if args == node.args else node.func(*args))
 
     return visit(root)
+
+
+@remember
+def symbols(node: sp.Basic) -> frozenset:
+    """The free symbols as written. SymPy's own list leaves out the variables of a derivative."""
+    if not node.args:
+        return frozenset([node] if node.is_Symbol else [])
+    if not isinstance(node, ExprWithLimits):
+        return frozenset().union(*map(symbols, node.args))
+    found = symbols(node.function)
+    for index, *ends in node.limits:
+        found = (found - {index}).union(*map(symbols, ends))
+    return found

@@ -11,6 +11,7 @@ iv = type(mpmath.iv)()  # our own context, so that no one else's precision chang
 iv.prec = 400
 _mp = mpmath.MPContext()
 _mp.prec = iv.prec + 50
+_SLACK = 1 + iv.mpf([-1, 1]) / 2**380  # mpmath's functions can miss by the last few bits
 
 
 def _larger(a: Any, b: Any) -> Any:
@@ -66,4 +67,4 @@ def enclose(number: sp.Expr) -> Any:
         raise ArithmeticError(f"no interval for {number.func}") from error
     if not isinstance(interval, iv.mpf) or not abs(interval).b < iv.inf:
         raise ArithmeticError("not a finite real number")
-    return interval
+    return interval * _SLACK

@@ -25,6 +25,7 @@ STYLES = (
     Style(VARIED, (1,)),
     Style(VARIED, (1, 2, 3)),
     Style(EDGES, (0, 1, 2), "mixed"),
+    Style(VARIED, (0,)),
     Style((0,), (1, 2), "zeros"),
     Style((1,), (2,), "ones"),
     Style((*UNREAL, *VARIED[:12], 0, 1), (1, 2)),
