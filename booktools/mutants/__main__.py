@@ -1,4 +1,4 @@
-"""python -m booktools.mutants [names] [--checks-only] [--list] [--jobs N]"""
+"""python -m booktools.mutants [names] [--checks-only | --proofs-only] [--list] [--jobs N]"""
 
 import argparse
 import os
@@ -71,7 +71,9 @@ def unclaimed(evidence: Iterable[Evidence], claims: Iterable[Claim]) -> list[str
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m booktools.mutants", description=mutants.__doc__)
     parser.add_argument("names", nargs="*", help="ids of bugs, or how they begin (default: all)")
-    parser.add_argument("--checks-only", action="store_true", help="run no chapter's proofs")
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--checks-only", action="store_true", help="run no chapter's proofs")
+    only.add_argument("--proofs-only", action="store_true", help="see what the proofs catch alone")
     parser.add_argument("--list", action="store_true", help="print the ids, and run nothing")
     parser.add_argument("--jobs", type=int, default=min(cores(), 8), help="processes at a time")
     arguments = parser.parse_args(argv)
@@ -97,6 +99,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(f"The claims fail even with no bug planted: {error}")
             return 1
         faults = list_faults(bugs, listed) + unclaimed(evidence, claims)
+        if arguments.proofs_only:
+            evidence = [one for one in evidence if isinstance(one.source, Claim)]
         verdicts = pool.map(partial(judge, evidence), chosen.values())
         for id, verdict in zip(chosen, verdicts, strict=True):
             word = outcome(verdict, id in listed)

@@ -58,6 +58,7 @@ def _serve(answers: Connection, function: Callable[..., object], arguments: tupl
 
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     warnings.simplefilter("ignore")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # torch prints a whole graph when an export fails
     try:
         answers.send(function(*arguments))
     except Exception:
