@@ -16,7 +16,7 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 75
     env:
       CHROMIUM: google-chrome  # on the runner already; Ubuntu's own Chromium is a snap
       BOOK_REPOSITORY_URL: ${{ github.server_url }}/${{ github.repository }}
