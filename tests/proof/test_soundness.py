@@ -420,3 +420,17 @@ def test_an_inverse_needs_its_determinant_after_an_empty_product(defences):
 def test_no_cases_are_taken_on_what_only_an_empty_sum_holds(defences):
     inside = total(Max(x, (i + 1) / (N * i + N)), length=N)
     refused(prove_equal, inside + delta(N, 0), N * Max(x, 1 / (N + delta(N, 0))))
+
+
+def test_half_of_a_positive_exponential_need_not_be_positive(defences):
+    for whole, half in ((exp(I * x), exp(I * x / 2)), ((-1) ** n, (-1) ** (n / 2))):
+        given = [sp.Gt(whole, 0, evaluate=False), sp.Gt(y * half, 0, evaluate=False)]
+        refused(prove_positive, y, given=given)
+
+
+def test_a_branch_that_is_not_taken_assumes_only_what_is_shown(defences):
+    inverse = sp.Inverse(sp.ImmutableMatrix([[1 / y, a], [1, 1234]]))
+    branch = Piecewise((sp.Determinant(inverse), x > 0), (0, True))
+    refused(prove_equal, branch + delta(a, 1234), 0, given=x < 0)
+    branch = Piecewise((sp.tanh(z / y), x > 0), (0, True))
+    refused(prove_nonzero, branch + exp(2 * z) + 1, given=x < 0)

@@ -51,7 +51,7 @@ def _exists(scope: Scope, matrix: sp.Expr) -> None:
         if not t.is_integer(scope(matrix.exp)):
             raise NotProved(f"{plain(matrix)} is not a whole power of a matrix")
         if not has(scope(matrix.exp), NONNEGATIVE, scope.facts):
-            scope.nonzero(sp.Determinant(matrix.base), guarded=False)
+            scope.nonzero(sp.Determinant(matrix.base))
 
 
 def entries(scope: Scope, sides: Sequence[sp.Expr]) -> Iterator[tuple[Scope, list[sp.Expr]]]:

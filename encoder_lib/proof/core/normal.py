@@ -129,14 +129,11 @@ def common_factor(value: sp.Expr, allowed: int, facts: Facts) -> tuple[sp.Expr, 
     inverse, found = 1 / common, [_powers(term) for term in terms(value)]
     for base in {base for each in found for base in each}:
         least = min(each.get(base, ZERO) for each in found)
-        if least and has(base, allowed, facts):
-            if isinstance(base, Exp):
-                common, inverse = (
-                    common * Exp(least * base.args[0]),
-                    inverse * Exp(-least * base.args[0]),
-                )
-            else:
-                common, inverse = common * base**least, inverse * base**-least
+        if least and isinstance(base, Exp):  # e^(u/2) need not be positive where eᵘ is
+            if has(factor := Exp(least * base.args[0]), allowed, facts):
+                common, inverse = common * factor, inverse * Exp(-factor.args[0])
+        elif least and has(base, allowed, facts):
+            common, inverse = common * base**least, inverse * base**-least
     return common, sp.Add(*(_tidy(term * inverse, facts) for term in terms(value)))
 
 

@@ -94,10 +94,10 @@ class Scope:
                     written = forms.ForAll(written, limit)
         self.needs.append(Need(everywhere, written, fact._replace(ranges=ranges)))
 
-    def nonzero(self, written: sp.Expr, guarded: bool = True) -> sp.Expr:
+    def nonzero(self, written: sp.Expr) -> sp.Expr:
         """A divisor's term. In a branch that is not taken, it is replaced by 1."""
         value, (taken, condition) = self(written), self.branch
-        if guarded and taken != 1 and self._open(Fact(value, NONZERO)):
+        if taken != 1 and self._open(Fact(value, NONZERO)):
             value = taken * value + 1 - taken
             written = sp.Piecewise((written, condition), (1, True), evaluate=False)
         self.require(Fact(value, NONZERO), sp.Ne(written, 0, evaluate=False))

@@ -35,6 +35,8 @@ class Translator(Scope):
         kind = type(node)
         if node.is_Rational or node is sp.pi or node is sp.I or isinstance(node, sp.Symbol):
             return self.values.get(node, node)
+        if self.branch[0] != 1 and self._needs_everywhere(node):
+            return replace(self, branch=(t.ONE, sp.true))(node)
         if node is sp.E:
             return t.Exp(t.ONE)
         if kind in (sp.Add, sp.Mul):
@@ -63,6 +65,13 @@ class Translator(Scope):
             for fact in self.facts_of(condition):
                 self.require(fact._replace(ranges=fact.ranges[len(self.ranges) :]), condition)
 
+    def _needs_everywhere(self, node: sp.Basic) -> bool:
+        """Whether it has a condition that cannot be confined to one branch of a Piecewise."""
+        if isinstance(node, sp.tanh | sp.atan):
+            return not has(self(node.args[0]), REAL, self.facts)
+        marked = isinstance(node, forms.Traced) and len(node.args[2]) > 0
+        return marked or isinstance(node, sp.Determinant | MatrixElement)
+
     def _off_the_cut(self, node: sp.Basic, argument: sp.Expr) -> None:
         """Roots, logarithms and atan jump where a complex argument crosses a line."""
         if self.order(argument) and not holds(Fact(argument, REAL), self.facts):
@@ -71,7 +80,7 @@ class Translator(Scope):
     def _function(self, node: sp.Basic, argument: sp.Expr) -> sp.Expr:
         if node.func in (sp.tanh, sp.atan) and not has(argument, REAL, self.facts):
             (x,) = node.args
-            self.nonzero(sp.exp(2 * x) + 1 if node.func is sp.tanh else x**2 + 1, guarded=False)
+            self.nonzero(sp.exp(2 * x) + 1 if node.func is sp.tanh else x**2 + 1)
         if node.func is sp.atan:
             self._off_the_cut(node, argument)
         return _FUNCTIONS[node.func](argument)
