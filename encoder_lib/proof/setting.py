@@ -61,6 +61,12 @@ class Setting:
             conditions = ", ".join(map(plain, self.conditions))
             raise NotProved(f"No values were found that meet the conditions: {conditions}")
 
+    def keep_out_of_moments(self, *varying: sp.Basic | None) -> None:
+        """Moments are conditions, so they must not hold a symbol that the statement varies."""
+        for x in (x for x in varying if x is not None):
+            if any(moment.rhs.has(x) for moment in self.moments):
+                raise NotProved(f"The moments must not hold {x}; work them out first, with doit()")
+
     @cached_property
     def sizes(self) -> Sizes:
         own = fixed_sizes(self.sides, self.conditions, self.intrinsic_size)

@@ -51,6 +51,7 @@ def prove_solutions(
     sides = [side for item in equations for side in item.args]
     setting = Setting([*sides, *sum(listed, [])], given, intrinsic_size)
     check_reading([*setting.sides, *unknowns, for_all or sp.S.Zero], [])
+    setting.keep_out_of_moments(*unknowns, for_all)
     solves(setting.core, len(equations), unknowns, for_all)
     values = iter(setting.sides[len(sides) :])
     claimed = [{x: next(values) for x in unknowns} for _ in listed]

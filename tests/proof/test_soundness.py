@@ -18,6 +18,7 @@ from encoder_lib.proof import (
     prove_nonnegative,
     prove_nonzero,
     prove_positive,
+    prove_solutions,
     refute,
     relations,
     run_on_symbols,
@@ -434,3 +435,31 @@ def test_a_branch_that_is_not_taken_assumes_only_what_is_shown(defences):
     refused(prove_equal, branch + delta(a, 1234), 0, given=x < 0)
     branch = Piecewise((sp.tanh(z / y), x > 0), (0, True))
     refused(prove_nonzero, branch + exp(2 * z) + 1, given=x < 0)
+
+
+def test_substitutions_are_not_confused(defences):
+    nested = sp.Subs(sp.Subs(Derivative(x**2 * y, x), x, y), y, 3)
+    refused(prove_equal, nested, 6 * y)
+    refused(refute, nested, 18)
+    slope = f(x).diff(x)
+    refused(prove_equal, *(sp.Subs(slope, x, 2 * e) for e in (sp.E, sp.Symbol("E", real=True))))
+    assert prove_equal(Derivative(f(2 * x), x), 2 * sp.Subs(slope, x, 2 * x)).conditions == ()
+
+
+def test_a_variable_is_random_in_an_inner_expectation_too(defences):
+    both = {x: (1, 2), y: (0, 1)}
+    refused(prove_equal, expectation((x * y - expectation(x * y, {x: (1, 2)})) ** 2, both), 1)
+    assert prove_equal(expectation((x * y - expectation(x * y, both)) ** 2, both), 2).conditions
+
+
+def test_the_factor_of_an_empty_inverse_may_be_zero(defences):
+    wide, tall = sp.MatrixSymbol("P", n, N), sp.MatrixSymbol("Q", N, n)
+    product = sp.MatMul(y, wide, sp.Inverse(sp.MatMul(x, sp.Identity(N))), tall)
+    left, given = sp.MatAdd(product, sp.MatMul(delta(x, 0), A)), [Eq(wide * tall, A + B), Eq(y, 0)]
+    refused(prove_equal, left, sp.ZeroMatrix(n, n), given=given)
+
+
+def test_moments_hold_nothing_that_the_statement_varies(defences):
+    refused(prove_limit, expectation(y, {y: (x,)}), x, 0, 0)
+    refused(prove_solutions, Eq(expectation(y**2, {y: (2, x)}), 1), x, [1])
+    refused(prove_equal, Derivative(y, x), 0, given=[Eq(y, f(0)), Eq(f(0), x)])

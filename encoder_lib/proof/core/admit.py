@@ -57,8 +57,8 @@ def admit(value: Any) -> sp.Expr:
             raise NotProved(f"The kit has no rule for the last argument of {plain(node)}")
         if getattr(node, "is_Symbol", False) and node.is_polar:
             raise NotProved(f"The kit has no rules for the polar symbol {node}")
-        if isinstance(node, sp.Subs) and len(set(node.point)) < len(node.point):
-            raise NotProved(f"SymPy confuses partial derivatives where arguments coincide: {node}")
+        if isinstance(node, sp.Subs):
+            _check_point(node)
         _check_shapes(node)
     return value
 
@@ -80,6 +80,14 @@ def hypothesis(item: Any) -> sp.Basic:
     if not isinstance(item, sp.Eq) and any(side.is_Matrix for side in sides):
         raise NotProved("The only relation between matrices is Eq")
     return item.func(*sides, evaluate=False)
+
+
+def _check_point(node: sp.Subs) -> None:
+    if len(set(node.point)) < len(node.point):
+        raise NotProved(f"SymPy confuses partial derivatives where arguments coincide: {node}")
+    for x, at in zip(node.variables, node.point, strict=True):
+        if set(nodes(at)) & set(node.variables) - {x}:
+            raise NotProved(f"{node} depends on the order of its substitutions; use new names")
 
 
 def _check_shapes(node: sp.Basic) -> None:
@@ -112,6 +120,11 @@ def check_reading(written: Sequence[sp.Basic], conditions: Sequence[sp.Basic]) -
             thing = node.func if isinstance(node, AppliedUndef) else node
             if seen.setdefault(node.name, thing) != thing:
                 raise NotProved(f"Two different symbols are both named {node.name}")
+    if any(isinstance(node, sp.Subs) for node in parts):  # SymPy compares their points as text
+        points: dict[sp.Basic, sp.Tuple] = {}
+        for node in (n for root in (*written, *conditions) for n in sp.preorder_traversal(root)):
+            if isinstance(node, sp.Subs) and points.setdefault(node, node.point) != node.point:
+                raise NotProved(f"Two different points are both written {node.point}")
     for node in parts:
         if isinstance(node, sp.Derivative):
             _check_independent(node, conditions)
@@ -120,9 +133,8 @@ def check_reading(written: Sequence[sp.Basic], conditions: Sequence[sp.Basic]) -
 
 def _reals(value: sp.Basic) -> set[sp.Basic]:
     """The symbols and entries in it that can vary by a little."""
-    found = {node for node in nodes(value) if isinstance(node, sp.Symbol | sp.Indexed)}
-    found |= {node for node in nodes(value) if isinstance(node, sp.MatrixSymbol)}
-    return {node for node in found if not node.is_integer}
+    kinds = (sp.Symbol, sp.Indexed, sp.MatrixSymbol, AppliedUndef)
+    return {node for node in nodes(value) if isinstance(node, kinds) and not node.is_integer}
 
 
 def _check_independent(derivative: sp.Derivative, conditions: Sequence[sp.Basic]) -> None:
@@ -137,7 +149,8 @@ def _check_independent(derivative: sp.Derivative, conditions: Sequence[sp.Basic]
         tied, count = owners({x}), 0
         while count < len(used := [c for c in ties if owners(_reals(c)) & tied]):
             tied, count = tied.union(*(owners(_reals(c)) for c in used)), len(used)
-        if used and (others := owners(_reals(derivative.expr) - {x}) & tied):
+        still = {y for y in _reals(derivative.expr) - {x} if not isinstance(y, AppliedUndef)}
+        if used and (others := owners(still) & tied):
             raise NotProved(
                 f"A hypothesis ties {min(map(str, others))} to {x}, but a derivative by {x} holds "
                 "all other symbols still. Put the formula in its place, or use a Function"
@@ -159,7 +172,8 @@ def _check_random(statements: Sequence[sp.Basic], parts: Sequence[sp.Basic]) -> 
             return (outside(node.args[0]) - set(own)).union(*map(outside, own.values()))
         return frozenset([node]) if node in random else frozenset().union(*map(outside, node.args))
 
-    for variable in outside(sp.Tuple(*statements)) if random else ():
+    wholes = [*statements, *(node for node in parts if isinstance(node, forms.Expectation))]
+    for variable in outside(sp.Tuple(*wholes)) if random else ():
         raise NotProved(
             f"{variable} is random and independent of all else, so it may stand only in an "
             "expectation that gives its moments, and no hypothesis may hold it"

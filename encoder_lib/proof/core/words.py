@@ -7,8 +7,9 @@ import sympy as sp
 
 from encoder_lib.proof.core import terms as t
 from encoder_lib.proof.core.equality import vanishes
-from encoder_lib.proof.core.facts import Facts
+from encoder_lib.proof.core.facts import NONZERO, POSITIVE, Facts
 from encoder_lib.proof.core.scope import Scope
+from encoder_lib.proof.core.signs import has
 
 #: A letter is (matrix, whether it is transposed, exponent). A word is a product of letters.
 Word = tuple[tuple[sp.Expr, bool, sp.Expr], ...]
@@ -53,7 +54,9 @@ def _words(matrix: sp.Expr, scope: Scope, flipped: bool = False) -> Words:
     if len(base) == 1:
         weight, word = base[0]
         square = all(letter.shape == matrix.shape for letter, _, _ in word)
-        if square and (exponent == -1 or len(word) == 1):
+        # An empty matrix has an inverse even if its factor is 0.
+        safe = has(weight, NONZERO, Facts()) or has(scope(matrix.shape[0]), POSITIVE, Facts())
+        if square and safe and (exponent == -1 or len(word) == 1):
             letters = [(letter, turned, count * exponent) for letter, turned, count in word[::-1]]
             return [(t.power(weight, exponent) if weight != 1 else weight, _joined(letters))]
     return [(t.ONE, _joined([(matrix.base, flipped, exponent)]))]
