@@ -39,6 +39,7 @@ def prove_by_induction(
     ]
     sides = [left, right, *(side for item in map(hypothesis, defining) for side in item.args)]
     setting = Setting(sides, others, intrinsic_size)
+    setting.core.names(n)
     induct(setting.core, n, start, defining)
     shown, from_start = setting.sides[:2], sp.Ge(n, start, evaluate=False)
     if opinion.wanted():

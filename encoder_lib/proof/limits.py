@@ -39,6 +39,7 @@ def prove_limit(
     shown, limit = setting.sides[0], limit if endless else setting.sides[1]
     if not isinstance(x, sp.Symbol) or point.free_symbols or limit.has(x):
         raise NotProved("A symbol must tend to a number, and the limit must not hold that symbol")
+    setting.core.names(x)
     setting.keep_out_of_moments(x)
     sides = "".join(approaches(x, point))
     if not sides:

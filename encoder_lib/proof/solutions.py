@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 
 from encoder_lib.proof import display, opinion
-from encoder_lib.proof.core.admit import check_reading, hypothesis
+from encoder_lib.proof.core.admit import hypothesis
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.forms import ForAll
 from encoder_lib.proof.core.solutions import solves
@@ -50,7 +50,7 @@ def prove_solutions(
         raise NotProved(f"Each solution must have {len(unknowns)} values")
     sides = [side for item in equations for side in item.args]
     setting = Setting([*sides, *sum(listed, [])], given, intrinsic_size)
-    check_reading([*setting.sides, *unknowns, for_all or sp.S.Zero], [])
+    setting.core.names(*unknowns, for_all or sp.S.Zero)
     setting.keep_out_of_moments(*unknowns, for_all)
     solves(setting.core, len(equations), unknowns, for_all)
     values = iter(setting.sides[len(sides) :])

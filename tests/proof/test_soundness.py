@@ -164,6 +164,8 @@ MISREAD = {
     "x depends on y": (Derivative(x * y, x), y, [Eq(x**2 + y**2, 1)]),
     "through a third": (Derivative(y, x), 0, [Eq(y, a), Eq(a, x)]),
     "by two bounds": (Derivative(y, x), 0, [y <= x, y >= x]),
+    "by a delta": (Derivative(y, x), 0, [delta(y, x) > 0]),
+    "by a branch": (Derivative(y, x), 0, [Ne(Piecewise((1, Eq(y, x)), (0, True)), 0)]),
     "among entries": (Derivative(s[1], s[2]), 0, [Eq(total(s[i]), 1)]),
     "by a product": (expectation(x * y, {x: (0,), y: (0,)}), 0, [x * y > 1]),
     "by a bound": (expectation(x, {x: (0,)}), 0, [x > 1]),
@@ -463,3 +465,19 @@ def test_moments_hold_nothing_that_the_statement_varies(defences):
     refused(prove_limit, expectation(y, {y: (x,)}), x, 0, 0)
     refused(prove_solutions, Eq(expectation(y**2, {y: (2, x)}), 1), x, [1])
     refused(prove_equal, Derivative(y, x), 0, given=[Eq(y, f(0)), Eq(f(0), x)])
+
+
+@pytest.mark.parametrize("name", ["<any>", "<det>", "<power>"])
+def test_no_name_is_the_rules_own(defences, name):
+    named = sp.MatrixSymbol(name, n, n)
+    pairing = total(total(A[i - 1, j - 1] * named[i - 1, j - 1]), j)
+    other = total(total(B[i - 1, j - 1] * named[i - 1, j - 1]), j)
+    refused(prove_equal, sp.Determinant(A), sp.Determinant(B), given=Eq(pairing, other))
+
+
+def test_what_varies_is_not_confused_with_a_symbol_of_its_name(defences):
+    assert "named x" in refused(prove_limit, x, sp.Symbol("x"), 0, x)
+    assert "named n" in refused(prove_by_induction, n, n, sp.Symbol("n", integer=True))
+    assert "named x" in refused(
+        prove_solutions, Eq(y, 1), y, [1], for_all=sp.Symbol("x"), given=x > 0
+    )

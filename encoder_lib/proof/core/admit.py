@@ -111,15 +111,20 @@ def _check_shapes(node: sp.Basic) -> None:
         raise NotProved(f"The shapes in {plain(node)} do not fit together")
 
 
-def check_reading(written: Sequence[sp.Basic], conditions: Sequence[sp.Basic]) -> None:
-    """Refuse what a reader would take to mean something else than the rules do."""
-    parts = nodes(*written, *conditions)
+def check_names(parts: Sequence[sp.Basic]) -> None:
+    """Refuse two symbols that print alike."""
     seen: dict[str, sp.Basic] = {}
     for node in parts:
         if isinstance(node, NAMED) and not node.is_Dummy:
             thing = node.func if isinstance(node, AppliedUndef) else node
             if seen.setdefault(node.name, thing) != thing:
                 raise NotProved(f"Two different symbols are both named {node.name}")
+
+
+def check_reading(written: Sequence[sp.Basic], conditions: Sequence[sp.Basic]) -> None:
+    """Refuse what a reader would take to mean something else than the rules do."""
+    parts = nodes(*written, *conditions)
+    check_names(parts)
     if any(isinstance(node, sp.Subs) for node in parts):  # SymPy compares their points as text
         points: dict[sp.Basic, sp.Tuple] = {}
         for node in (n for root in (*written, *conditions) for n in sp.preorder_traversal(root)):
@@ -143,7 +148,7 @@ def _check_independent(derivative: sp.Derivative, conditions: Sequence[sp.Basic]
     def owners(found: set[sp.Basic]) -> set[sp.Basic]:
         return {node.base if isinstance(node, sp.Indexed) else node for node in found}
 
-    ties = [c for c in conditions if _relation(c).rel_op in ("==", "<=", ">=")]
+    ties = [c for c in conditions if _relation(c).rel_op in ("==", "<=", ">=") or _jumps(c)]
     ties = [c for c in ties if len(_reals(c)) > 1 or (_reals(c) and c.has(sp.Sum))]
     for x, _ in derivative.variable_count:
         tied, count = owners({x}), 0
@@ -155,6 +160,14 @@ def _check_independent(derivative: sp.Derivative, conditions: Sequence[sp.Basic]
                 f"A hypothesis ties {min(map(str, others))} to {x}, but a derivative by {x} holds "
                 "all other symbols still. Put the formula in its place, or use a Function"
             )
+
+
+def _jumps(condition: sp.Basic) -> bool:
+    """Whether it can pin a value even with < or ≠, as δ(x, y) > 0 does."""
+    parts = nodes(condition)
+    steps = [x for x in parts if isinstance(x, sp.KroneckerDelta | sp.Piecewise | forms.Indicator)]
+    exponents = [x.exp for x in parts if x.is_Pow and not x.base.is_positive]  # 0ˣ jumps at 0
+    return any(map(_reals, (*steps, *exponents)))
 
 
 def _relation(condition: sp.Basic) -> sp.Basic:

@@ -64,7 +64,8 @@ def _by_equations(value: sp.Expr, facts: Facts) -> bool:
     """Put equals for equals, and then look for a sum of multiples of the equations."""
     known = (*facts.known, *instances(value, facts))
     gaps = [fact.gap for fact in known if fact.allowed == NIL]
-    counts = sorted((x for x in t.free(value) if x.is_integer and type(x) is not t.Name), key=str)
+    counts = [x for x in t.free(value) if x.is_integer and not isinstance(x, t.Name)]
+    counts.sort(key=str)
     gaps += [x - at for x in counts for at in (0, 1) if has(x - at, NIL, facts)]  # as from n < 2
     rest = replace(facts, known=tuple(f for f in facts.known if f.allowed != NIL), general=())
     while True:

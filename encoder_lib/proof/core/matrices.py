@@ -16,7 +16,7 @@ from encoder_lib.proof.core.signs import has
 
 MAX_WRITTEN_OUT = 64  # rows or columns
 MAX_POWER = 16
-_ANY_MATRIX, _POWER, _DET = (t.Name(f"<{name}>") for name in ("any", "power", "det"))
+_ANY_MATRIX, _POWER, _DET = map(t.Reserved, ("<any>", "<power>", "<det>"))
 
 
 def is_small(size: sp.Expr) -> bool:

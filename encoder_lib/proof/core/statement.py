@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import sympy as sp
 
 from encoder_lib.proof.core import terms as t
-from encoder_lib.proof.core.admit import admit, check_reading, hypothesis
+from encoder_lib.proof.core.admit import admit, check_names, check_reading, hypothesis
 from encoder_lib.proof.core.cases import assume
 from encoder_lib.proof.core.equality import equal
 from encoder_lib.proof.core.errors import NotProved
@@ -101,6 +101,10 @@ class Statement:
             if not proved:
                 return a - b, facts
         return None
+
+    def names(self, *symbols: sp.Basic) -> None:
+        """Refuse a symbol that only shares its name with one of the statement's."""
+        check_names([*self.parts, *nodes(*symbols)])
 
     def instance(self, values: Mapping[sp.Symbol, sp.Expr], *sides: sp.Expr) -> list[Fact]:
         """That two sides are equal, with values for symbols. The values must fit the symbols."""

@@ -27,6 +27,10 @@ class Name(sp.Symbol):
     """The name of an array or an unknown function, with what is declared of its values."""
 
 
+class Reserved(Name):
+    """A name that the rules use. It equals no reader's, however that is spelt."""
+
+
 class Index(sp.Symbol):
     """The index of a sum that has been opened."""
 
