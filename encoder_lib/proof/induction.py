@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 
 from encoder_lib.proof import display, opinion
-from encoder_lib.proof.core.admit import hypothesis
+from encoder_lib.proof.core.admit import check_reading, hypothesis
 from encoder_lib.proof.core.forms import Expectation, ForAll
 from encoder_lib.proof.core.induction import counting, definitions, induct
 from encoder_lib.proof.deadline import limited
@@ -40,6 +40,7 @@ def prove_by_induction(
     sides = [left, right, *(side for item in map(hypothesis, defining) for side in item.args)]
     setting = Setting(sides, others, intrinsic_size)
     setting.core.names(n)
+    check_reading(setting.sides, [*defining, *map(hypothesis, setting.core.conditions)])
     induct(setting.core, n, start, defining)
     shown, from_start = setting.sides[:2], sp.Ge(n, start, evaluate=False)
     if opinion.wanted():

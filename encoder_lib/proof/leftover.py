@@ -82,7 +82,8 @@ def advice(gap: sp.Expr, facts: Facts, relation: str, parts: Sequence[sp.Basic])
     ]
     if t.inside(gap, t.BITS):
         tips.insert(0, "say which range each index lies in, as with given=[j <= n]")
-    if unreal := sorted(str(x) for x in t.free(gap) if not x.is_real):
+    own = (x for x in t.free(gap) if not isinstance(x, t.Reserved))
+    if unreal := sorted(str(x) for x in own if not x.is_real):
         tips.insert(0, f"declare {', '.join(unreal)} real or positive")
     elif t.inside(gap, (t.Log, t.Group, t.Power)):
         tips.insert(0, "declare what is under a root or logarithm positive")

@@ -23,7 +23,10 @@ def fixed_sizes(
     if shapes or not intrinsic or any(isinstance(part, Computed) for part in parts):
         shapes |= {shape for part in parts for shape in _numbers(part)}
         shapes |= {(len(rows), len(columns)) for rows, columns in matrices_of(parts).values()}
-    lengths = _symbolic(sp.Tuple(*written, *conditions))
+    # A size may be left only as a factor, or in what the code needs, so every count is asked.
+    free = {x for item in conditions for x in item.free_symbols if isinstance(x, sp.Symbol)}
+    counts = {x for x in free if x.is_integer and x.is_nonnegative}
+    lengths = _symbolic(sp.Tuple(*written, *conditions)) | counts
     bounds = opinion.size_bounds(sorted(lengths, key=str), conditions)
     return tuple(sorted(shapes | {(bound,) for bound in bounds}))
 

@@ -37,15 +37,6 @@ A, B = (sp.MatrixSymbol(name, n, n) for name in "AB")
 f, pi, hide = sp.Function("f"), symbol_permutation("pi", n), symbol_mask("h", n)
 
 
-@pytest.fixture(params=["both defences", "rules alone"])
-def defences(request):
-    if request.param == "rules alone":
-        with opinion.switched_off():
-            yield
-    else:
-        yield
-
-
 def total(term, index=i, length=n):
     return Sum(term, (index, 1, length))
 
@@ -481,3 +472,17 @@ def test_what_varies_is_not_confused_with_a_symbol_of_its_name(defences):
     assert "named x" in refused(
         prove_solutions, Eq(y, 1), y, [1], for_all=sp.Symbol("x"), given=x > 0
     )
+
+
+def test_a_sequence_that_starts_from_x_is_not_held_still(defences):
+    steps = [Eq(f(1), x), Eq(f(n + 1), a * f(n))]
+    assert "ties" in refused(prove_by_induction, Derivative(f(n), x), 0, n, given=steps)
+    assert "ties" in refused(prove_equal, Derivative(f(1), x), 0, given=steps[0])
+
+
+def test_an_index_is_not_random(defences):
+    refused(refute, expectation(Sum(x * y, (x, 1, 3)), {x: (0,), y: (1,)}), 6)
+
+
+def test_a_huge_number_is_shown_rounded():
+    assert "10^{5000}" in prove_equal(10**5000 * x * (x + 1), 10**5000 * (x**2 + x)).latex()

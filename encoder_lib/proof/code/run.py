@@ -25,7 +25,8 @@ def run_on_symbols(function: Callable[..., Any], *inputs: Any) -> Any:
     number, such as 1e-5, √2, 2π or log 10000. An unknown operation, a branch on a symbol's value,
     half precision or a write that overlaps its operand raises `NotProved`. So do integers that
     overflow at a size below 2³⁰, and so may a root or a logarithm of what may be negative: pass ε
-    as a positive `Symbol`. The code must not tell sizes or tensors apart by `type` or by `is`.
+    as a positive `Symbol`. The code runs under `torch.no_grad()`, and must not tell sizes or
+    tensors apart by `type`, by `is` or by their gradients.
 
     As a second opinion, torch then runs the function a few more times, on numbers. If it disagrees
     with the formula, that is `NotProved` too, so the function should keep no state.

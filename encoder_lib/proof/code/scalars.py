@@ -10,6 +10,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from encoder_lib.proof.core.errors import NotProved
+from encoder_lib.proof.core.terms import check_power
 from encoder_lib.proof.core.trees import size
 
 # Every float is the rounding of some √r or rπ, so the forms must be few. With these bounds on
@@ -76,6 +77,11 @@ def _forms(number: float) -> Iterator[tuple[sp.Expr, tuple[float, ...]]]:
     for n in ROUND_NUMBERS:  # as in −log(10000) / d
         for p, q in _fraction(number / math.log(n), MAX_LOG_HEIGHT):
             yield p * sp.log(n) / q, (p * math.log(n) / q, p / q * math.log(n))
+
+
+def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    check_power(base, exponent)
+    return base**exponent
 
 
 def extremum(kind: type[sp.Expr], *values: sp.Expr) -> sp.Expr:

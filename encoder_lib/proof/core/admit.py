@@ -146,7 +146,9 @@ def _check_independent(derivative: sp.Derivative, conditions: Sequence[sp.Basic]
     """dy/dx is 0 for another symbol y. A hypothesis such as y = x² says that this is not meant."""
 
     def owners(found: set[sp.Basic]) -> set[sp.Basic]:
-        return {node.base if isinstance(node, sp.Indexed) else node for node in found}
+        calls = {node for node in found if isinstance(node, AppliedUndef)}
+        rest = (node.base if isinstance(node, sp.Indexed) else node for node in found - calls)
+        return {*rest, *(call.func for call in calls)}
 
     ties = [c for c in conditions if _relation(c).rel_op in ("==", "<=", ">=") or _jumps(c)]
     ties = [c for c in ties if len(_reals(c)) > 1 or (_reals(c) and c.has(sp.Sum))]
@@ -154,7 +156,7 @@ def _check_independent(derivative: sp.Derivative, conditions: Sequence[sp.Basic]
         tied, count = owners({x}), 0
         while count < len(used := [c for c in ties if owners(_reals(c)) & tied]):
             tied, count = tied.union(*(owners(_reals(c)) for c in used)), len(used)
-        still = {y for y in _reals(derivative.expr) - {x} if not isinstance(y, AppliedUndef)}
+        still = {y for y in _reals(derivative.expr) if x not in nodes(y)}
         if used and (others := owners(still) & tied):
             raise NotProved(
                 f"A hypothesis ties {min(map(str, others))} to {x}, but a derivative by {x} holds "
@@ -192,6 +194,8 @@ def _check_random(statements: Sequence[sp.Basic], parts: Sequence[sp.Basic]) -> 
             "expectation that gives its moments, and no hypothesis may hold it"
         )
     indices = {limit[0] for n in parts if isinstance(n, ExprWithLimits) for limit in n.limits}
+    for variable in random & indices:
+        raise NotProved(f"{variable} is both random and an index")
     entries = [node for node in parts if isinstance(node, sp.Indexed | MatrixElement)]
     places = set(nodes(*(index for entry in entries for index in entry.args[1:])))
     for variable, moments in (row for table in tables for row in table.items()):

@@ -182,6 +182,17 @@ def is_huge(number: sp.Rational) -> bool:
     return max(abs(number.p), number.q).bit_length() > MAX_FACTORED_BITS
 
 
+def check_power(base: sp.Expr, exponent: sp.Expr) -> None:
+    """Refuse a power that SymPy would take too long to work out."""
+    if not exponent.is_Rational:
+        return
+    numbers = (part for f in factors(base) if (part := f.as_base_exp()[0]).is_Rational)
+    if sum(int(abs(n.p) * n.q - 1).bit_length() for n in numbers) * abs(exponent) > MAX_BITS:
+        raise TooLarge("Could not decide: a power is too large to work out")
+    if not exponent.is_Integer and is_huge(base.as_coeff_Mul()[0]):
+        raise TooLarge("Could not decide: a number is too large to take a root of")
+
+
 def power(base: sp.Expr, exponent: Any) -> sp.Expr:
     """The principal value of base^exponent."""
     exponent = sp.sympify(exponent)
@@ -189,11 +200,7 @@ def power(base: sp.Expr, exponent: Any) -> sp.Expr:
         return Power(base, exponent)
     if base == 0 and exponent < 0:
         raise Undefined("The statement divides by zero")
-    numbers = (part for f in factors(base) if (part := f.as_base_exp()[0]).is_Rational)
-    if sum(int(abs(n.p) * n.q - 1).bit_length() for n in numbers) * abs(exponent) > MAX_BITS:
-        raise TooLarge("Could not decide: a power is too large to work out")
-    if not exponent.is_Integer and is_huge(base.as_coeff_Mul()[0]):
-        raise TooLarge("Could not decide: a number is too large to take a root of")
+    check_power(base, exponent)
     if not exponent.is_Integer and (base.is_Mul or base.is_Pow or isinstance(base, Exp)):
         base = Group(base)
     return sp.Pow(base, exponent)

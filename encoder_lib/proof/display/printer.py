@@ -55,6 +55,8 @@ class Printer(LatexPrinter):
         return self.names.get(symbol) or self._print_Symbol(symbol)
 
     def _print_Rational(self, number: sp.Rational) -> str:
+        if max(abs(number.p), number.q) > 10**4000:  # Python prints no more than 4,300 digits
+            return rf"\left(\approx {super()._print(number.evalf(6))}\right)"
         if number.p == 1 and 10**4 <= number.q < 10**99 and str(number.q).rstrip("0") == "1":
             return f"10^{{-{len(str(number.q)) - 1}}}"
         return decimal(number) or super()._print_Rational(number)

@@ -63,7 +63,17 @@ class Evaluator:
         self.tags = count(1)
 
     def __call__(self, node: sp.Basic) -> Any:
-        return self.value(self.program.step(node), {})
+        """Only a whole side is sampled. A tensor in a condition is seen at every entry."""
+        step = self.program.step(node)
+        if self.sampled and step.kind == "entries":
+            return self._entries(step, {}, sampled=True)
+        return self.value(step, {})
+
+    def _entries(self, step: Step, env: dict, sampled: bool = False) -> dict:
+        return {
+            tuple(at[r[0]] for r in step.detail): self.value(step.parts[0], at)
+            for at in self.span(step.detail, env, sampled)
+        }
 
     def value(self, step: Step, env: dict) -> Any:
         if step.kind == "literal":
@@ -114,10 +124,7 @@ class Evaluator:
             case "traced":
                 return self.value(self.untraced(step, env), env)
             case "entries":
-                places = self.span(step.detail, env, self.sampled)
-                return {
-                    tuple(at[r[0]] for r in step.detail): self.value(parts[0], at) for at in places
-                }
+                return self._entries(step, env)
             case "expectation":
                 return Expander(self).expect(step, env, set()).get((), 0)
             case "function":
@@ -210,7 +217,7 @@ class Evaluator:
         values = (self.value(part, env) for part in step.parts)
         if step.kind == "relation":
             op, pairs = step.node.rel_op, paired(*values).values()
-            return (any if op == "!=" else all)(self.do.compare(a, op, b) for a, b in pairs)
+            return all(self.do.compare(a, op, b) for a, b in pairs)
         if step.kind == "choice":
             return self.value(step.parts[1 if next(values) else 2], env)
         return (

@@ -86,7 +86,8 @@ class SymbolTensor:
             raise IndexError(f"The shape is {self.shape}; an entry takes {len(self.axes)} indices")
         places = [self._locate(*each) for each in zip(key, self.axes, self.grain, strict=True)]
         entry = self.at(*places)
-        bounds = [need for place in places for need in self._bounds(place, entry)]
+        pairs = zip(key, places, strict=True)
+        bounds = [need for index, place in pairs for need in self._bounds(index, place, entry)]
         needs = tuple(dict.fromkeys((*self.needs, *bounds)))
         if self.name and self.kind == "index":  # a permutation, to be used as an index from 1
             entry += 1
@@ -109,20 +110,22 @@ class SymbolTensor:
                 )
         return place
 
-    def _bounds(self, place: Place, entry: sp.Expr) -> list[sp.Basic]:
-        """What keeps the digits in range. A lone symbol needs nothing, unless it might run off."""
-        needs = []
+    def _bounds(self, index: Any, place: Place, entry: sp.Expr) -> list[sp.Basic]:
+        """What keeps the digits in range, unless an array in the formula says the same."""
+        needs, given = [], index if isinstance(index, tuple) else (index,)
         for digit, size in place:
             if evident(-digit) or evident(digit - size - 1):
                 raise IndexError(f"An index is {digit}; it must be from 1 to {size}")
             if self.name and len(place) == 1:  # an unknown array carries its own shape
                 continue
+            # A digit worked out from a flat index may pass its factor, and yet the entry exists.
             lone = isinstance(digit, sp.Symbol) and digit not in self._parameters
+            lone = lone and len(given) == len(place)
             trusted = lone and digit.is_positive and size != 1 and not every_bound.get()
             if isinstance(digit, sp.Indexed) and isinstance(digit.base, Permutation):
                 if evident(size - digit.base.shape[0]):
                     continue
-            elif trusted and not _may_run_off(digit, size, entry):
+            elif trusted and _reads(entry, digit, size):
                 continue
             if not evident(digit - 1):
                 needs.append(sp.Ge(digit, 1, evaluate=False))
@@ -147,16 +150,10 @@ class SymbolTensor:
     __lt__, __le__, __gt__, __ge__ = map(_comparison, (sp.Lt, sp.Le, sp.Gt, sp.Ge))
 
 
-def _may_run_off(index: sp.Symbol, size: sp.Expr, entry: sp.Expr) -> bool:
-    """Whether the formula, at an index past the end, may give a number that is no entry's.
-
-    It does not if it reads an array of that size there, or if a longer axis has the same formula.
-    """
-    parts = nodes(entry)
-    if index not in parts or (size.free_symbols and size.free_symbols.isdisjoint(parts)):
-        return False
-    arrays = (part for part in parts if isinstance(part, sp.Indexed) and part.base.shape)
-    return not any((index, size) in zip(x.indices, x.base.shape, strict=True) for x in arrays)
+def _reads(entry: sp.Expr, index: sp.Symbol, size: sp.Expr) -> bool:
+    """Whether the formula reads an axis of this size at this index."""
+    arrays = (part for part in nodes(entry) if isinstance(part, sp.Indexed) and part.base.shape)
+    return any((index, size) in zip(x.indices, x.base.shape, strict=True) for x in arrays)
 
 
 def _integer(index: Any) -> sp.Expr:

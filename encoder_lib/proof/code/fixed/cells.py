@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from encoder_lib.proof.code.scalars import UNARY, exact, extremum
+from encoder_lib.proof.code.scalars import UNARY, exact, extremum, raised
 from encoder_lib.proof.core.errors import plain
 from encoder_lib.proof.core.statement import settled
 from encoder_lib.proof.core.trees import nodes
@@ -151,7 +151,7 @@ def power(base: Cell, exponent: Cell) -> Any:
         return x**y if y.is_Integer else sp.nan
     needs = [] if y.is_integer else [sp.Ge(x, 0, evaluate=False)]
     needs += [] if y.is_nonnegative else [sp.Ne(x, 0, evaluate=False)]
-    return _provided(needs, lambda: x**y)
+    return _provided(needs, lambda: raised(x, y))
 
 
 @_rule

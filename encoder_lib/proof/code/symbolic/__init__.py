@@ -124,7 +124,7 @@ def _follow(path: Path, function: Callable[..., Any], given: list[Any]) -> Outco
         memory = {value: Storage(path) for value in given}  # a tensor may be given twice
         arguments = [_hand_over(value, memory[value]) for value in given]
         try:
-            with Tracing():
+            with torch.no_grad(), Tracing():
                 returned = function(*arguments)
         except Exception as error:
             if isinstance(error, NotProved):

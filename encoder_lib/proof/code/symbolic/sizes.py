@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import sympy as sp
 import torch
 
-from encoder_lib.proof.code.scalars import UNARY, exact
+from encoder_lib.proof.code.scalars import UNARY, exact, raised
 from encoder_lib.proof.code.symbolic.path import active, here, is_counting, refuse
 from encoder_lib.proof.code.symbolic.signs import holds_by_form
 from encoder_lib.proof.core.errors import NotProved
@@ -140,7 +140,7 @@ def _divide(a: sp.Expr, b: sp.Expr) -> sp.Expr:
 
 def _power(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     _require(*power_needs(a, b))
-    return a**b
+    return raised(a, b)
 
 
 def _apply(name: str, given: _Number) -> Ratio:

@@ -122,6 +122,8 @@ def _map(function: Any, kind: type, value: Any) -> Any:
 class Tracing(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        if func is torch._C._set_grad_enabled and args[0]:
+            refuse("The code turns gradients on. It is followed as in inference, under no_grad")
         if func in HARMLESS or (func in READING and not isinstance(args[0], StandIn)):
             return func(*args, **kwargs)
         name = getattr(func, "__name__", str(func))

@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 import torch
 
-from encoder_lib.proof.code.scalars import UNARY, extremum
+from encoder_lib.proof.code.scalars import UNARY, extremum, raised
 from encoder_lib.proof.code.symbolic.arrays import (
     Array,
     Value,
@@ -70,7 +70,7 @@ def power(input: Any, exponent: Any) -> Array:
     if not promoted(a, b).is_floating_point:  # torch rounds a negative power of an integer
         require(lambda y: [sp.Ge(y, 0, evaluate=False)], b)
     require(power_needs, a, b)
-    return each(lambda x, y: x.plain**y.plain, a, b)
+    return each(lambda x, y: raised(x.plain, y.plain), a, b)
 
 
 stands_for("Tensor.__ipow__", "written")(power)

@@ -1,0 +1,87 @@
+"""Wrong verdicts that are easy to give about tensors and their entries."""
+
+import pytest
+import sympy as sp
+import torch
+from sympy import Derivative, Eq, Sum
+
+from encoder_lib.proof import (
+    NotProved,
+    formula_tensor,
+    prove_equal,
+    prove_inequality,
+    prove_nonzero,
+    prove_positive,
+    refute,
+    run_on_symbols,
+    symbol_matrix,
+    symbol_tensor,
+)
+
+n, m, d, i, j = sp.symbols("n m d i j", integer=True, positive=True)
+V, X = symbol_tensor("V", n), symbol_tensor("X", n, d)
+
+pytestmark = pytest.mark.usefixtures("defences")
+
+
+def test_a_flat_index_may_pass_into_the_next_piece():
+    repeated = run_on_symbols(lambda v, k: v.repeat_interleave(k), V, d)
+    assert (j <= d) in prove_equal(repeated[(i - 1) * d + j], V[i]).conditions
+    rest = Sum(repeated[d + j], (j, 1, n * d - d))
+    assert prove_equal(rest, (n - 1) * d * V[2]).fixed_sizes == ((2,),)
+    with pytest.raises(NotProved):
+        refute(rest, d * Sum(V[i], (i, 2, n)))
+    flat = run_on_symbols(torch.flatten, X)
+    assert (j <= d) in prove_equal(Derivative(flat[d + j], X[3, 1]), 0, given=n >= 3).conditions
+
+
+def test_a_counterexample_meets_a_hypothesis_at_every_entry():
+    long, wide = symbol_tensor("A", 200), symbol_tensor("W", n, 512)
+    with pytest.raises(NotProved):
+        refute(abs(long[5]), long[5], given=long >= 0)
+    with pytest.raises(NotProved):
+        refute(sp.KroneckerDelta(V[1], 0), 0, given=prove_nonzero(V, given=V > 0).statement)
+    assert prove_positive(wide[1, 2], given=wide > 0)
+    assert prove_positive(V[2], given=[V > 0, n >= 128])
+
+
+def test_a_hypothesis_on_a_tensor_may_bound_its_size():
+    gap = formula_tensor(lambda i: V[i] ** 2 * (i - 150) ** 2, n)
+    (bound,) = prove_equal(V, V, given=gap > 0).fixed_sizes
+    assert bound <= (149,)
+
+
+def test_a_counterexample_is_at_an_entry_that_exists():
+    causal = run_on_symbols(lambda x: torch.ones(x.shape[0], x.shape[0]).tril(), X)
+    eye = run_on_symbols(lambda x: torch.eye(x.shape[0]), X)
+    for table, row in ((causal, i), (eye, 1)):
+        with pytest.raises(NotProved):
+            refute(Sum(table[i, j], (j, 1, n)), row)
+    assert prove_equal(Sum(eye[i, j], (j, 1, n)), 1).conditions == (i <= n,)
+    places = run_on_symbols(lambda x: torch.arange(x.shape[0]), X)
+    assert prove_inequality(sp.Lt(places[i], n, evaluate=False)).fixed_sizes == ()
+
+
+def test_a_size_is_recorded_though_no_shape_is_left():
+    table = run_on_symbols(lambda v: torch.arange(512).double().sin()[: v.shape[0]], V)
+    assert prove_equal(table[i], sp.sin(i - 1)).fixed_sizes == ((512,),)
+
+    def count(v):
+        assert v.shape[0] <= 4
+        return torch.ones_like(v).sum()
+
+    assert prove_equal(run_on_symbols(count, V), n).fixed_sizes == ((4,),)
+    scaled = run_on_symbols(lambda v, w: v * w.shape[0], V, symbol_tensor("W", m))
+    assert prove_equal(scaled, V, given=Eq(m, 1)).fixed_sizes == ((1,),)
+
+
+def test_code_is_read_as_in_inference():
+    assert prove_equal(run_on_symbols(lambda v: v * (1 + torch.is_grad_enabled()), V), V)
+    with pytest.raises(NotProved, match="gradients on"):
+        run_on_symbols(torch.enable_grad()(lambda v: v), V)
+
+
+@pytest.mark.parametrize("given", [V, symbol_matrix("v", 1, 2)], ids=["every size", "one size"])
+def test_a_huge_power_in_code_is_refused(given):
+    with pytest.raises(NotProved, match="too large"):
+        run_on_symbols(lambda v: v * torch.tensor(0.999, dtype=torch.float64) ** 10**7, given)
