@@ -26,6 +26,7 @@ Each call ends within about 20 seconds. To audit the kit, read the folder `core`
 
 from encoder_lib.proof.code.run import run_on_symbols
 from encoder_lib.proof.core.errors import NotProved
+from encoder_lib.proof.core.mend import mend_sympy
 from encoder_lib.proof.deadline import time_limit
 from encoder_lib.proof.induction import prove_by_induction
 from encoder_lib.proof.limits import prove_limit
@@ -44,6 +45,8 @@ from encoder_lib.proof.relations import (
 from encoder_lib.proof.results import Proof, Refutation
 from encoder_lib.proof.solutions import prove_solutions
 from encoder_lib.proof.tensors import formula_tensor, symbol_mask, symbol_permutation, symbol_tensor
+
+mend_sympy()
 
 __all__ = [
     "NotProved",

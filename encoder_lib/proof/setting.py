@@ -6,12 +6,13 @@ from types import MappingProxyType
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from encoder_lib.proof import opinion
 from encoder_lib.proof.core import forms
 from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.statement import Statement, settled
-from encoder_lib.proof.core.trees import remember
+from encoder_lib.proof.core.trees import nodes, remember
 from encoder_lib.proof.matrices import Sizes
 from encoder_lib.proof.moments import assumed_moments
 from encoder_lib.proof.results import Proof, Refutation, issue
@@ -92,6 +93,12 @@ class Setting:
         found = opinion.counterexample((bare(one), relation, bare(other)), self.conditions, at)
         if found is None:
             return None
+        stated = nodes(*(item for item in self.given if not isinstance(item, Proof)))
+        for call in (x for x in stated if isinstance(x, AppliedUndef) and x.free_symbols):
+            raise NotProved(
+                f"Could not decide: the hypothesis about {plain(call)} is read at that one point. "
+                "If it is meant everywhere, put the formula in its place"
+            )
         point, values, entry = found
         return issue(
             Refutation,

@@ -486,3 +486,8 @@ def test_an_index_is_not_random(defences):
 
 def test_a_huge_number_is_shown_rounded():
     assert "10^{5000}" in prove_equal(10**5000 * x * (x + 1), 10**5000 * (x**2 + x)).latex()
+
+
+def test_no_counterexample_rests_on_reading_a_definition_at_one_point(defences):
+    for judge in (prove_equal, refute):
+        assert "one point" in refused(judge, Derivative(f(x), x), 2 * x, given=Eq(f(x), x**2))

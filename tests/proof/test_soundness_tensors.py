@@ -1,5 +1,7 @@
 """Wrong verdicts that are easy to give about tensors and their entries."""
 
+import math
+
 import pytest
 import sympy as sp
 import torch
@@ -85,3 +87,58 @@ def test_code_is_read_as_in_inference():
 def test_a_huge_power_in_code_is_refused(given):
     with pytest.raises(NotProved, match="too large"):
         run_on_symbols(lambda v: v * torch.tensor(0.999, dtype=torch.float64) ** 10**7, given)
+
+
+def test_a_denominator_is_not_taken_at_its_least():
+    def table(v):
+        places = torch.arange(1, v.shape[0] + 1).double()
+        return 1 / (places[:, None] * places) - 0.01
+
+    gap = 1 / (n * d) - sp.Rational(1, 100)
+    assert gap.is_positive is None and (1 / (n + 1) - sp.S.Half).is_nonnegative is None
+    bars = run_on_symbols(lambda v: table(v).abs(), V)
+    assert refute(bars, run_on_symbols(table, V), {n: 11})
+    with pytest.raises(NotProved, match="branches on"):
+        run_on_symbols(lambda x: x * max(1 / x.numel(), 0.001), X)
+    root = run_on_symbols(lambda x: x * math.sqrt(1 / x.numel() - 0.01), X)
+    square = formula_tensor(lambda i, j: root[i, j] ** 2, n, d)
+    assert prove_equal(square, formula_tensor(lambda i, j: X[i, j] ** 2 * gap, n, d)).fixed_sizes
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        lambda i, j: 1 if i == j else 0,
+        lambda i, j: V[i] if i != j else 0,
+        lambda i, j: sp.sin(i) if j % 2 == 0 else sp.cos(i),
+        lambda i, j: int(i == j + 1),
+        lambda i, j: 0 if j == n else V[j],
+    ],
+)
+def test_a_formula_does_not_branch_in_python(entry):
+    with pytest.raises(NotProved, match="Piecewise"):
+        formula_tensor(entry, n, n)
+
+
+def test_an_entry_keeps_its_bounds_though_it_reads_no_array():
+    scores, row = symbol_tensor("S", n, n), symbol_tensor("u", 1, n)
+    causal = formula_tensor(
+        lambda i, j: sp.Piecewise((sp.exp(scores[i, j]), j <= i), (0, True)), n, n
+    )
+    assert prove_positive(causal[n, j]).conditions == (j <= n,)
+    shifted = run_on_symbols(lambda s: s + torch.eye(s.shape[0]), scores)
+    assert prove_equal(Sum(shifted[i, j] - scores[i, j], (j, 1, n)), 1).conditions == (i <= n,)
+    assert prove_equal(i * row[i, j], row[1, j]).fixed_sizes
+
+
+def test_a_size_is_bounded_by_a_fraction_or_together_with_another():
+    given = [sp.Rational(1, 10) <= V, Eq(Sum(V[i], (i, 1, n)), 1)]
+    assert prove_equal(V, V, given=given).fixed_sizes
+    assert prove_equal(X, X, given=Eq((n - 1) * (d - 1), 0)).fixed_sizes == ((1,),)
+
+
+def test_an_unknown_of_one_width_has_plain_entries():
+    narrow = symbol_tensor("Z", n, 4)
+    slope = prove_equal(Derivative(narrow[1, 1] ** 2, narrow[1, 1]), 2 * narrow[1, 1])
+    assert slope.fixed_sizes == ((4,),)
+    assert refute(narrow[1, 1], 0, {narrow[1, 1]: 2}).values == (2, 0)

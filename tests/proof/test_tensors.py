@@ -368,13 +368,14 @@ def test_an_index_past_the_axis_refutes_nothing():
     sums = run(lambda s: torch.eye(s.shape[0]).sum(0))
     with pytest.raises(NotProved, match="No counterexample"):
         refute(sums[i], 1)
-    assert not isinstance(run(lambda s: s.sum(0))[i], Traced)
+    assert tuple(run(lambda s: s.sum(0))[i].args[2]) == (i <= n,)
 
 
 def test_a_formula_does_not_capture_an_index():
     s = INPUTS["s"]
     sums = formula_tensor(lambda i: sp.Sum(s[i, j], (j, 1, n)), n)
-    assert sums[j].function.indices[0] == j != sums[j].variables[0]
+    entry = sums[j].args[0]
+    assert entry.function.indices[0] == j != entry.variables[0]
 
 
 def test_numbers_among_the_sizes_are_recorded_and_passed_on():

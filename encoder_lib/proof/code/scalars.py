@@ -131,7 +131,7 @@ UNARY: dict[str, Unary] = {
     "cos": Unary(sp.cos),
     "tanh": Unary(sp.tanh),
     "erf": Unary(sp.erf),
-    "abs": Unary(sp.Abs),
+    "abs": Unary(lambda x: sp.Abs(x, evaluate=x.is_Atom)),
     "relu": Unary(lambda x: sp.Max(0, x) if x.is_Atom else extremum(sp.Max, sp.S.Zero, x)),
     "sigmoid": Unary(lambda x: 1 / (1 + sp.exp(-x))),
     "silu": Unary(lambda x: x / (1 + sp.exp(-x))),

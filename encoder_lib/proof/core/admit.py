@@ -160,7 +160,7 @@ def _check_independent(derivative: sp.Derivative, conditions: Sequence[sp.Basic]
         if used and (others := owners(still) & tied):
             raise NotProved(
                 f"A hypothesis ties {min(map(str, others))} to {x}, but a derivative by {x} holds "
-                "all other symbols still. Put the formula in its place, or use a Function"
+                "all other symbols still. Put the formula in its place"
             )
 
 

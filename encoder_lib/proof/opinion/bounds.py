@@ -19,11 +19,16 @@ LOOKS = 40  # for the largest value of one length
 def size_bounds(lengths: Iterable[sp.Expr], conditions: Iterable[sp.Basic]) -> list[int]:
     """The largest value found for each length that no example shows to pass every constant."""
     names = {condition: _names(condition) for condition in conditions}
-    bounds = []
+    bounds, tied = [], []
     for length in dict.fromkeys(map(sp.sympify, lengths)):
         relevant = _connected(_names(length), names)
+        tied += [length] * bool(relevant)
         if length.free_symbols and not _grows(length, relevant):
             bounds.append(_largest(length, relevant))
+    if not bounds and len(tied) > 1:  # each may grow, and yet not all at once
+        least = sp.Min(*tied, evaluate=False)
+        if not _grows(least, relevant := _connected(_names(least), names)):
+            bounds.append(_largest(least, relevant))
     return bounds
 
 
@@ -71,8 +76,9 @@ def _grows(length: sp.Expr, conditions: list[sp.Basic]) -> bool:
         return not length.is_nonpositive
     if any(map(_is_erratic, conditions)):
         return False
-    written = (native(n) for n in nodes(length, *conditions) if isinstance(n, sp.Rational))
-    top = ceil(max((abs(c) for c in written), default=0))
+    written = [n for n in nodes(length, *conditions) if isinstance(n, sp.Rational)]
+    top = ceil(max((abs(native(c)) for c in written), default=0))
+    top *= max((c.q for c in written), default=1)  # entries of 1/10 or more that add up to 3
     huge = (ROUND * (top + 1) * 2 ** min(2 * top + 16, 1000)) ** 2
     direct = [condition for condition in conditions if not _loops(condition)]
     if _example(length, direct, huge) is None:

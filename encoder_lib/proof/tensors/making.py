@@ -7,10 +7,22 @@ from typing import Any
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
+from encoder_lib.proof import opinion
+from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.forms import Mask, Permutation, Traced
 from encoder_lib.proof.core.trees import nodes
-from encoder_lib.proof.tensors.axes import Axis, Limit, flat, length, limits_of, tidy, whole
-from encoder_lib.proof.tensors.tensor import Kind, SymbolTensor, every_bound
+from encoder_lib.proof.tensors.axes import (
+    Axis,
+    Limit,
+    Place,
+    evident,
+    flat,
+    length,
+    limits_of,
+    tidy,
+    whole,
+)
+from encoder_lib.proof.tensors.tensor import Kind, SymbolTensor
 from encoder_lib.proof.tensors.terms import (
     MAX_CASES,
     by_cases,
@@ -18,6 +30,7 @@ from encoder_lib.proof.tensors.terms import (
     is_evident,
     new_places,
     rebuild,
+    substitute,
 )
 
 Sizes = tuple[tuple[int, ...], ...]
@@ -64,6 +77,7 @@ def formula_tensor(entry: Callable[..., Any], *axes: Any) -> SymbolTensor:
 
     An axis given as a tuple of factors hands `entry` a tuple of indices. A factor that is a small
     number is taken case by case: on `(p, 2)`, `entry` is called with `(a, 1)` and with `(a, 2)`.
+    Other indices are symbols, so choose between entries with `Piecewise`, not with Python's `if`.
     """
     if not callable(entry):
         raise TypeError(f"entry is {entry!r}; it must be a function of the indices")
@@ -81,20 +95,41 @@ def formula_tensor(entry: Callable[..., Any], *axes: Any) -> SymbolTensor:
             index, size = cased[len(chosen)]
             cases = [call(chosen | {index: sp.Integer(k + 1)}) for k in range(size)]
             return by_cases(index, cases)
+        return ask(chosen)
+
+    def ask(chosen: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
         digits = [tuple(chosen.get(index, index) for index, _ in place) for place in places]
         pairs = zip(digits, axes, strict=True)
         return _real(entry(*(at if isinstance(axis, tuple) else at[0] for at, axis in pairs)))
 
-    token = every_bound.set(True)
-    try:
-        body = call({})
-    finally:
-        every_bound.reset(token)
+    body = call({})
+    _check_no_branch(body, ask, tuple(digit for place in places for digit in place))
     used = tuple(tuple(digit for digit in place if digit[1] != 1) for place in places)
     body, sizes, needs = unwrap(body, limits_of(*used))
     # Here (p, 2) only lays out a formula on an axis of 2p, which is no fixed size.
     fixed = tuple(sorted({*sizes, *_numbers([whole(length(axis)) or axis for axis in declared])}))
     return SymbolTensor(declared, used, body, "real", needs, fixed)
+
+
+def _check_no_branch(body: sp.Expr, ask: Callable[[dict], sp.Expr], digits: Place) -> None:
+    """To Python, `i == j` is simply False for two symbols. So a few entries are asked for again."""
+    bare, turns = unwrap(body)[0], range(len(digits))
+    probes = [[1 for _ in turns], [2 for _ in turns], [size for _, size in digits]]
+    probes += [[1 + (k + shift) % 2 for k in turns] for shift in (0, 1)]
+    for probe in dict.fromkeys(tuple(map(sp.sympify, probe)) for probe in probes):
+        at = {index: value for (index, _), value in zip(digits, probe, strict=True)}
+        if any(evident(at[index] - size - 1) for index, size in digits):
+            continue
+        try:
+            sides = substitute(bare, at), unwrap(ask(at))[0]
+        except (IndexError, TypeError, ValueError):  # such as an entry outside a tensor
+            continue
+        if sides[0] != sides[1] and opinion.counterexample((sides[0], "==", sides[1]), [], tries=4):
+            raise NotProved(
+                f"At {probe} the function gives {plain(sides[1])}, but on symbols it gives "
+                f"{plain(bare)}. Python's `if` cannot ask about an index: use Piecewise or "
+                "KroneckerDelta, or an axis (p, 2) for even and odd places"
+            )
 
 
 def unwrap(

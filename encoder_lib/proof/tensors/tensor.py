@@ -1,9 +1,7 @@
 """A tensor as a formula for its entry."""
 
 import re
-from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import sympy as sp
@@ -27,9 +25,6 @@ from encoder_lib.proof.tensors.axes import (
 from encoder_lib.proof.tensors.terms import new_places, substitute
 
 Kind = Literal["real", "bool", "index"]
-
-# Within `formula_tensor` every index has a known range, so every bound can be checked.
-every_bound = ContextVar("every_bound", default=False)
 
 
 def _comparison(kind: type[sp.Rel]) -> Any:
@@ -64,12 +59,6 @@ class SymbolTensor:
         """The factors that the formula cannot do without."""
         return tuple(tuple(size for _, size in place) for place in self.places)
 
-    @cached_property
-    def _parameters(self) -> set[sp.Basic]:
-        """The symbols that already mean something in the formula, such as its sizes."""
-        parts = nodes(self.body, *self.shape)
-        return set(parts) - {index for part in parts for index in getattr(part, "variables", ())}
-
     def at(self, *places: Place) -> sp.Expr:
         """The bare formula, at places whose factors refine `grain`."""
         values = {}
@@ -86,12 +75,13 @@ class SymbolTensor:
             raise IndexError(f"The shape is {self.shape}; an entry takes {len(self.axes)} indices")
         places = [self._locate(*each) for each in zip(key, self.axes, self.grain, strict=True)]
         entry = self.at(*places)
-        pairs = zip(key, places, strict=True)
-        bounds = [need for index, place in pairs for need in self._bounds(index, place, entry)]
+        bounds = [need for place in places for need in self._bounds(place)]
         needs = tuple(dict.fromkeys((*self.needs, *bounds)))
         if self.name and self.kind == "index":  # a permutation, to be used as an index from 1
             entry += 1
-        return traced(entry, self.fixed_sizes, needs) if needs or self.fixed_sizes else entry
+        shape_tells = self.name and all(len(axis) == 1 and axis != (1,) for axis in self.axes)
+        sizes = () if shape_tells else self.fixed_sizes
+        return traced(entry, sizes, needs) if needs or sizes else entry
 
     def _locate(self, index: Any, axis: Axis, grain: Axis) -> Place:
         if isinstance(index, tuple):
@@ -110,22 +100,16 @@ class SymbolTensor:
                 )
         return place
 
-    def _bounds(self, index: Any, place: Place, entry: sp.Expr) -> list[sp.Basic]:
-        """What keeps the digits in range, unless an array in the formula says the same."""
-        needs, given = [], index if isinstance(index, tuple) else (index,)
+    def _bounds(self, place: Place) -> list[sp.Basic]:
+        """What keeps the digits in range. Past its end, a formula gives what is no entry."""
+        needs = []
         for digit, size in place:
             if evident(-digit) or evident(digit - size - 1):
                 raise IndexError(f"An index is {digit}; it must be from 1 to {size}")
-            if self.name and len(place) == 1:  # an unknown array carries its own shape
+            if self.name and len(place) == 1 and size != 1:  # an unknown carries its own shape
                 continue
-            # A digit worked out from a flat index may pass its factor, and yet the entry exists.
-            lone = isinstance(digit, sp.Symbol) and digit not in self._parameters
-            lone = lone and len(given) == len(place)
-            trusted = lone and digit.is_positive and size != 1 and not every_bound.get()
-            if isinstance(digit, sp.Indexed) and isinstance(digit.base, Permutation):
-                if evident(size - digit.base.shape[0]):
-                    continue
-            elif trusted and _reads(entry, digit, size):
+            permuted = isinstance(digit, sp.Indexed) and isinstance(digit.base, Permutation)
+            if permuted and evident(size - digit.base.shape[0]):
                 continue
             if not evident(digit - 1):
                 needs.append(sp.Ge(digit, 1, evaluate=False))
@@ -148,12 +132,6 @@ class SymbolTensor:
         return rf"$\displaystyle {latex}$"
 
     __lt__, __le__, __gt__, __ge__ = map(_comparison, (sp.Lt, sp.Le, sp.Gt, sp.Ge))
-
-
-def _reads(entry: sp.Expr, index: sp.Symbol, size: sp.Expr) -> bool:
-    """Whether the formula reads an axis of this size at this index."""
-    arrays = (part for part in nodes(entry) if isinstance(part, sp.Indexed) and part.base.shape)
-    return any((index, size) in zip(x.indices, x.base.shape, strict=True) for x in arrays)
 
 
 def _integer(index: Any) -> sp.Expr:

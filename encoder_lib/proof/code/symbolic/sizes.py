@@ -16,6 +16,7 @@ from encoder_lib.proof.code.scalars import UNARY, exact, raised
 from encoder_lib.proof.code.symbolic.path import active, here, is_counting, refuse
 from encoder_lib.proof.code.symbolic.signs import holds_by_form
 from encoder_lib.proof.core.errors import NotProved
+from encoder_lib.proof.core.statement import settled
 from encoder_lib.proof.tensors.axes import quotient, tidy
 
 
@@ -60,7 +61,7 @@ class _Number:
         return self
 
     def __abs__(self: Any) -> Any:
-        return number(sp.Abs(self.value), False) if isinstance(self, Ratio) else max(self, -self)
+        return _apply("abs", self) if isinstance(self, Ratio) else max(self, -self)
 
     def __sym_float__(self) -> "Ratio":
         return Ratio(self.value)
@@ -175,10 +176,12 @@ def _comparison(name: str) -> Callable[..., Any]:
             self._read()
         a, b = self.value, value_of(other)
         if not (is_counting(a) and is_counting(b)):
-            decided = sp.Rel(a, b, name)
-            if decided not in (sp.true, sp.false):
-                refuse(f"The code branches on {decided}, which is not a comparison of integers")
-            return bool(decided)
+            asked = sp.Rel(a, b, name, evaluate=False)
+            if a.is_infinite or b.is_infinite:
+                return bool(sp.Rel(a, b, name))
+            if not ((answer := settled(asked)) or settled(asked.negated)):
+                refuse(f"The code branches on {asked}, which is not a comparison of integers")
+            return answer
         if name in ("eq", "ne"):
             return here().equal(a, b) == (name == "eq")
         return here().at_least(a, b + int(name in ("gt", "le"))) == (name in ("ge", "gt"))
