@@ -403,8 +403,24 @@ def test_torch_tries_a_branch_that_only_long_inputs_take():
         return functional.layer_norm(x, x.shape[1:], weight)
 
     x = symbol_tensor("x", *sp.symbols("n d", integer=True, positive=True))
-    with pytest.raises(NotProved, match="n = 513, the code raised"):
+    with pytest.raises(NotProved, match="layer_norm in a way that torch rejects"):
         run_on_symbols(code, x)
+
+
+@pytest.mark.parametrize(
+    "gated",
+    [
+        lambda f, x: f(x) if x.shape[0] > 40 else x,
+        lambda f, x: torch.where(torch.arange(x.shape[0]) >= 40, f(x), x),
+    ],
+    ids=["branch", "threshold"],
+)
+def test_torch_overrules_a_wrong_rule_that_only_long_inputs_meet(gated, monkeypatch):
+    x = symbol_tensor("x", sp.Symbol("n", integer=True, positive=True))
+    assert run_on_symbols(lambda x: gated(torch.sin, x), x).shape == x.shape
+    monkeypatch.setitem(UNARY, "sin", UNARY["cos"])
+    with pytest.raises(NotProved, match="n = 4., torch gives"):
+        run_on_symbols(lambda x: gated(torch.sin, x), x)
 
 
 def test_torch_confirms_pieces_of_unequal_length():

@@ -10,6 +10,7 @@ from sympy import Derivative, Eq, Sum
 from encoder_lib.proof import (
     NotProved,
     formula_tensor,
+    prove_by_induction,
     prove_equal,
     prove_inequality,
     prove_nonzero,
@@ -142,3 +143,57 @@ def test_an_unknown_of_one_width_has_plain_entries():
     slope = prove_equal(Derivative(narrow[1, 1] ** 2, narrow[1, 1]), 2 * narrow[1, 1])
     assert slope.fixed_sizes == ((4,),)
     assert refute(narrow[1, 1], 0, {narrow[1, 1]: 2}).values == (2, 0)
+
+
+def copied_by_a_cast(v):
+    one = torch.full((1,), v[0])  # float32, whatever v is
+    other = one.double()
+    other += 1
+    return one
+
+
+def under_autocast(v):
+    with torch.autocast("cpu"):
+        return v.float()[None] @ v.float()[:, None]
+
+
+def rounded_factor(v, **factor):
+    counts = torch.arange(v.shape[0])[:, None]
+    return torch.addmm(counts, counts, torch.ones(1, 1, dtype=torch.long), **factor)
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        (lambda v: torch.tensor([v[:1], -v[:1]]), "Use stack"),
+        (lambda v: v.new_tensor([[v[:1]], [v[:1]]]), "Use stack"),
+        (lambda v: rounded_factor(v, alpha=0.5), "rounds"),
+        (lambda v: rounded_factor(v, beta=1.5), "rounds"),
+        (copied_by_a_cast, "torch gives .*float32"),
+        (under_autocast, "autocast"),
+        (lambda v: (v > 0) ** (v > 1), "torch rejects"),
+        (lambda v: v * 2 if (1 / v.shape[0]) * v.shape[0] != 1 else v, "branches on"),
+        (lambda v: v * 2 if v.shape[0] < v.shape[0] * 0.1 * 10 else v, "branches on"),
+    ],
+)
+def test_a_call_that_torch_reads_otherwise_is_refused(code, reason):
+    with pytest.raises(NotProved, match=reason):
+        run_on_symbols(code, V)
+
+
+def test_a_strict_comparison_of_floats_is_followed():
+    assert prove_equal(run_on_symbols(lambda v: v if v.shape[0] ** -0.5 > 0 else -v, V), V)
+
+
+def test_a_size_is_bounded_through_a_root_or_a_logarithm():
+    total = Sum(V[i] ** 2, (i, 1, n))
+    for bound in (sp.sqrt(total) <= 10, sp.log(total) <= 3):
+        assert prove_equal(V, V, given=[V >= 1, bound]).fixed_sizes
+    assert prove_equal(V, V, given=sp.sqrt(total) <= 10).fixed_sizes == ()
+
+
+def test_a_sequence_keeps_what_it_is_declared_to_be():
+    f = sp.Function("f", positive=True)
+    with pytest.raises(NotProved, match="declared to be"):
+        prove_by_induction(f(n), 6 - n, n, given=[Eq(f(1), 5), Eq(f(n + 1), f(n) - 1)])
+    assert prove_by_induction(f(n), 4 + n, n, given=[Eq(f(1), 5), Eq(f(n + 1), f(n) + 1)])

@@ -6,6 +6,7 @@ A difference is `NotProved`. Agreement is no evidence, and is not reported.
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import islice
 from random import Random
 from typing import Any, NamedTuple
 
@@ -20,14 +21,14 @@ from encoder_lib.proof.code.fixed.program import entries_of, matrix_shape
 from encoder_lib.proof.code.samples import reaching, sample, unknowns
 from encoder_lib.proof.code.scalars import exact
 from encoder_lib.proof.core.errors import NotProved
-from encoder_lib.proof.core.forms import AtLeast, Traced
+from encoder_lib.proof.core.forms import AtLeast, Same, Traced
 from encoder_lib.proof.core.trees import nodes, remember
-from encoder_lib.proof.opinion import evaluate
+from encoder_lib.proof.opinion import evaluate, fits
 from encoder_lib.proof.tensors import SymbolTensor, align
 from encoder_lib.proof.tensors.terms import rebuild
 
 TRIES, ENTRIES = 40, 12
-MAX_VOLUME = 2**15  # the product of the sizes at which a branch is tried
+MAX_COMPARED = 600  # the product of the sizes at a further point; one on two axes counts twice
 FORMS = {"real": torch.Tensor.double, "bool": torch.Tensor.bool, "index": torch.Tensor.long}
 
 
@@ -79,8 +80,13 @@ class _Precision(TorchDispatchMode):
         return result
 
 
-def confirm(function: Callable[..., Any], inputs: Sequence[Any], result: Any) -> None:
-    """Raise `NotProved` unless `function` gives `result` at a few seeded points."""
+def confirm(
+    function: Callable[..., Any], inputs: Sequence[Any], result: Any, branches: Sequence[tuple] = ()
+) -> None:
+    """Raise `NotProved` unless `function` gives `result` at a few seeded points.
+
+    Where the work is small, they take in each branch, and sizes past the formula's thresholds.
+    """
     tensors = [value for value in inputs if isinstance(value, SymbolTensor)]
     sizes = Counter(s for tensor in tensors for size in tensor.shape for s in size.free_symbols)
     given = [_input(value, bool(tensors)) for value in inputs]
@@ -89,54 +95,34 @@ def confirm(function: Callable[..., Any], inputs: Sequence[Any], result: Any) ->
         given, outputs = ([_replaced(f, opaque) for f in some] for some in (given, outputs))
     needs = [need for formula in (*given, *outputs) for need in formula.needs]
     wanted = unknowns(*(formula.entries for formula in given), *needs)
-    enough, compared = 3 if sizes else 2 if wanted else 1, 0
-    for turn in range(TRIES):
-        values = sample(wanted, sizes, turn)
+
+    def agrees(values: dict) -> bool:
         try:
             if not all(evaluate(need, values) for need in needs):
-                continue
+                return False
             arguments = [_argument(formula, values) for formula in given]
             expected = [formula.at(values) for formula in outputs]
         except ArithmeticError:  # the formula says nothing here
-            continue
+            return False
         _compare(function, arguments, outputs, expected, _where(sizes, values))
-        if (compared := compared + 1) == enough:
-            return
-    if not compared:
+        return True
+
+    compared = filter(agrees, (sample(wanted, sizes, turn) for turn in range(TRIES)))
+    if not list(islice(compared, 3 if sizes else 2 if wanted else 1)):
         raise NotProved("No small numbers were found at which torch could confirm the formula")
+    usual = sample((), sizes, 1)
+    for point in (*filter(None, map(reaching, branches)), *_past_thresholds(outputs, sizes)):
+        if math.prod((usual | point)[n] ** min(sizes[n], 2) for n in sizes) <= MAX_COMPARED:
+            agrees(sample(wanted, sizes, 1, point))
 
 
-def try_branches(
-    function: Callable[..., Any], inputs: Sequence[Any], branches: Sequence[Sequence[sp.Rel]]
-) -> None:
-    """Raise `NotProved` if torch rejects a call that only some sizes lead to."""
-    if not branches:
-        return
-    tensors = [value for value in inputs if isinstance(value, SymbolTensor)]
-    sizes = Counter(s for tensor in tensors for size in tensor.shape for s in size.free_symbols)
-    numbers = {k: _input(x, True) for k, x in enumerate(inputs) if not isinstance(x, SymbolTensor)}
-    usual = sample(unknowns(*(formula.entries for formula in numbers.values())), sizes, 1)
-    if any(tensor.kind == "index" and not tensor.name for tensor in tensors):
-        return  # no other integers can stand for these
-    for point in filter(None, map(reaching, branches)):
-        values = usual | point
-        if math.prod(values[size] for size in sizes) > MAX_VOLUME:
-            continue
-        try:
-            arguments = [
-                _argument(numbers[k], values) if k in numbers else _any_like(x, values)
-                for k, x in enumerate(inputs)
-            ]
-        except ArithmeticError:
-            continue
-        _call(function, arguments, _where(sizes, values))
-
-
-def _any_like(tensor: SymbolTensor, values: dict) -> torch.Tensor:
-    shape = [int(size.xreplace(values)) for size in tensor.shape]
-    if tensor.kind == "index":
-        return torch.arange(shape[0])
-    return FORMS[tensor.kind](torch.ones(shape))
+def _past_thresholds(outputs: list[_Formula], sizes: Counter[sp.Symbol]) -> list[dict]:
+    """For each size, a value beyond the integers that the formula compares with."""
+    tests = (x for x in nodes(*(f.entries for f in outputs)) if isinstance(x, AtLeast | Same))
+    written = (abs(x) for x in nodes(*tests) if x.is_Integer)
+    if not (top := max((x for x in written if 2 < x < MAX_COMPARED), default=0)):
+        return []
+    return [{n: top + k} for n in sizes for k in (2, 3) if fits(top + k, n)]
 
 
 def _where(sizes: Counter[sp.Symbol], values: dict) -> str:

@@ -34,7 +34,7 @@ def run_on_symbols(function: Callable[..., Any], *inputs: Any) -> Any:
     if not callable(function):
         raise TypeError(f"function is {function!r}; it must be a function of tensors")
     # These import torch. That takes seconds, which must not count against the limit.
-    from encoder_lib.proof.code.confirm import confirm, try_branches
+    from encoder_lib.proof.code.confirm import confirm
     from encoder_lib.proof.code.fixed.program import interpret
     from encoder_lib.proof.code.symbolic import trace
 
@@ -46,8 +46,7 @@ def run_on_symbols(function: Callable[..., Any], *inputs: Any) -> Any:
         else:
             result = interpret(function, inputs)
         if opinion.wanted():
-            confirm(function, inputs, result)
-            try_branches(function, inputs, branches)
+            confirm(function, inputs, result, branches)
         return result
 
     return work()

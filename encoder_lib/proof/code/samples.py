@@ -12,7 +12,7 @@ from sympy.core.function import AppliedUndef
 
 from encoder_lib.proof import opinion
 from encoder_lib.proof.core.forms import Mask, Permutation
-from encoder_lib.proof.core.trees import nodes
+from encoder_lib.proof.core.trees import nodes, remember
 
 MAX_SIZE = 64
 MAX_SEARCHED = 2000  # points, for one branch
@@ -31,14 +31,16 @@ def unknowns(*values: sp.Basic) -> list[sp.Basic]:
     return sorted({*free, *arrays.values(), *calls.values()}, key=str)
 
 
-def sample(wanted: Sequence[sp.Basic], sizes: Counter[sp.Symbol], turn: int) -> dict:
-    """Point number `turn`. `sizes` says on how many axes each size is.
+def sample(
+    wanted: Sequence[sp.Basic], sizes: Counter[sp.Symbol], turn: int, chosen: dict | None = None
+) -> dict:
+    """Point number `turn`, but for the `chosen` integers. `sizes` says on how many axes each is.
 
     Later turns try what a result's needs are most likely to allow.
     """
     random = Random(turn)
     costliest_first = sorted(sizes, key=lambda size: (-sizes[size], str(size)))
-    values: dict[sp.Basic, Any] = _sizes(costliest_first, turn, random)
+    values: dict[sp.Basic, Any] = _sizes(costliest_first, turn, random) | (chosen or {})
     positive = turn % 2 == 1 and turn > 2
     for unknown in wanted:
         if isinstance(unknown, AppliedUndef):
@@ -52,7 +54,15 @@ def sample(wanted: Sequence[sp.Basic], sizes: Counter[sp.Symbol], turn: int) -> 
     return values
 
 
-def reaching(facts: Sequence[sp.Rel]) -> dict[sp.Symbol, sp.Integer] | None:
+@remember
+def small(symbol: sp.Symbol) -> sp.Integer:
+    """An integer that the symbol may be, and if possible not 1."""
+    tried = map(sp.Integer, (*range(2, MAX_SIZE), 1, 0, -2, -1))
+    return next((n for n in tried if opinion.fits(n, symbol)), sp.S.One)
+
+
+@remember
+def reaching(facts: tuple[sp.Rel, ...]) -> dict[sp.Symbol, sp.Integer] | None:
     """Small integers at which the relations to 0 hold, with as few 1s as may be."""
     symbols = sorted({symbol for fact in facts for symbol in fact.free_symbols}, key=str)
 

@@ -38,8 +38,19 @@ def definitions(given: Sequence, n: sp.Symbol, start: int) -> list[sp.Eq]:
             used = {call.args for call in nodes(item.rhs) if isinstance(call, AppliedUndef)}
             first = item.lhs.args == (start,) and not used and not item.rhs.has(n)
             if first or (item.lhs.args == (n + 1,) and used <= {(n,)}):
+                _check_kind(item)
                 found.setdefault(item.lhs, item)
     return list(found.values())
+
+
+def _check_kind(definition: sp.Eq) -> None:
+    """A sequence that is declared positive, say, and does not stay so would end early."""
+    for kind, declared in definition.lhs.func._kwargs.items():
+        if getattr(definition.rhs, f"is_{kind}", None) is not declared:
+            raise NotProved(
+                f"The definition of {definition.lhs.func} may not keep what it is declared to be. "
+                "Declare nothing, as in Function('f')"
+            )
 
 
 def induct(statement: Statement, n: sp.Symbol, start: int, defining: Sequence[sp.Eq]) -> None:

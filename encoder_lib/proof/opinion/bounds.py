@@ -13,6 +13,7 @@ from encoder_lib.proof.opinion.points import PLAIN, VARIED, Style
 from encoder_lib.proof.opinion.search import Search, extents, symbols_of
 
 ROUND = 720_720  # every integer up to 16 divides it
+FAR = 1000  # the longest example that a root or a logarithm of a sum calls for
 LOOKS = 40  # for the largest value of one length
 
 
@@ -83,6 +84,11 @@ def _grows(length: sp.Expr, conditions: list[sp.Basic]) -> bool:
     direct = [condition for condition in conditions if not _loops(condition)]
     if _example(length, direct, huge) is None:
         return False
+    outer = [p for p in nodes(*conditions) if (p.is_Pow or isinstance(p, sp.log)) and _loops(p)]
+    if any(p.is_Pow and p.exp.is_Rational and p.exp.q > 1 for p in outer):
+        top = max(top, min(top**2, FAR))  # the root of a sum of n ones passes c only at n = c²
+    if any(isinstance(p, sp.log) for p in outer):
+        top = max(top, min(3 ** min(top, 10), FAR))
     moderate = max(top + 1, 4) + 2 * (top < 8)
     return direct == conditions or _example(length, conditions, moderate) is not None
 

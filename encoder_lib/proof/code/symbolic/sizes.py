@@ -175,13 +175,14 @@ def _comparison(name: str) -> Callable[..., Any]:
         if not isinstance(other, int | float):  # or Python would call the two unequal
             self._read()
         a, b = self.value, value_of(other)
-        if not (is_counting(a) and is_counting(b)):
-            asked = sp.Rel(a, b, name, evaluate=False)
+        if Ratio in (type(self), type(other)) or not (is_counting(a) and is_counting(b)):
             if a.is_infinite or b.is_infinite:
                 return bool(sp.Rel(a, b, name))
-            if not ((answer := settled(asked)) or settled(asked.negated)):
-                refuse(f"The code branches on {asked}, which is not a comparison of integers")
-            return answer
+            for order, strictly in ((1, sp.Gt), (-1, sp.Lt)):  # rounding would decide a tie
+                if settled(strictly(a, b, evaluate=False)):
+                    return getattr(operator, name)(order, 0)
+            asked = sp.Rel(a, b, name, evaluate=False)
+            refuse(f"The code branches on {asked}, which is not a comparison of integers")
         if name in ("eq", "ne"):
             return here().equal(a, b) == (name == "eq")
         return here().at_least(a, b + int(name in ("gt", "le"))) == (name in ("ge", "gt"))

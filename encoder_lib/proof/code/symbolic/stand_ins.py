@@ -11,6 +11,7 @@ from encoder_lib.proof.code.symbolic.arrays import DTYPES, Array, common, consta
 from encoder_lib.proof.code.symbolic.operations import OPERATIONS
 from encoder_lib.proof.code.symbolic.overflow import in_range
 from encoder_lib.proof.code.symbolic.path import Path, here, refuse
+from encoder_lib.proof.code.symbolic.rehearsal import rehearse
 from encoder_lib.proof.code.symbolic.sizes import number
 from encoder_lib.proof.code.symbolic.strides import is_packed, only_splits
 from encoder_lib.proof.code.symbolic.table import Operation
@@ -132,8 +133,10 @@ class Tracing(TorchFunctionMode):
             refuse(f"The code reads a symbolic tensor's value ({name}). Use torch.where for an if")
         if (operation := OPERATIONS.get(PROPERTIES.get(func, func))) is None:
             refuse(f"The code calls {name}, which has no rule for tensors of any size")
+        if torch.is_autocast_enabled("cpu"):
+            refuse("The code runs under autocast, which rounds to half precision")
         try:
-            return _run(name, operation, args, {ALIASES.get(k, k): v for k, v in kwargs.items()})
+            return _run(func, name, operation, args, kwargs)
         except NotProved as error:
             refuse(str(error))
         except Exception as error:  # torch might have gone on, so catching it changes nothing
@@ -142,7 +145,7 @@ class Tracing(TorchFunctionMode):
             raise failure from error
 
 
-def _run(name: str, operation: Operation, args: Any, kwargs: dict[str, Any]) -> Any:
+def _run(func: Any, name: str, operation: Operation, args: Any, kwargs: dict[str, Any]) -> Any:
     memory = "written" if kwargs.get("inplace") else operation.memory
     tensors: list[Tensor] = []
 
@@ -152,21 +155,27 @@ def _run(name: str, operation: Operation, args: Any, kwargs: dict[str, Any]) -> 
 
     args = _map(read, Tensor, tuple(args))
     first = sorted(kwargs, key=lambda key: key not in ("input", "tensor"))
-    result = operation.rule(*args, **{key: _map(read, Tensor, kwargs[key]) for key in first})
+    kwargs = {key: _map(read, Tensor, kwargs[key]) for key in first}
+    result = operation.rule(*args, **{ALIASES.get(k, k): v for k, v in kwargs.items()})
     if memory == "written":
-        return _write(tensors[0], result, tensors[1:])
+        written = _write(tensors[0], result, tensors[1:])
+        rehearse(func, name, args, kwargs, None if name == "__setitem__" else array_of(written))
+        return written
     if not tensors or (name == "einsum" and len(tensors) > 1):
         memory = "new"  # made from Python numbers, or a product
     given = [x._packed if isinstance(x, StandIn) else x.is_contiguous() for x in tensors]
     if name in ("view", "view_as") and not (given[0] or only_splits(args[0].shape, result.shape)):
         raise ValueError("it merges axes of a tensor that may not be contiguous. Use reshape")
     packed = is_packed(name, args, given, view=memory != "new")
+    same, shared = rehearse(func, name, args, kwargs, result)
     if memory == "new":
+        if shared:
+            refuse(f"For this call of {name}, torch makes no copy, and the rule does")
         return _map(lambda array: StandIn.of(in_range(array), packed=packed), Array, result)
     source = tensors[0]
     if isinstance(result, Array) and result.dtype != source.dtype:
         result = in_range(result)
-    elif name in IDLE or (name == "contiguous" and given[0]):
+    elif same is not False and (name in IDLE or (name == "contiguous" and given[0])):
         return source
     if not isinstance(source, StandIn):
         return _map(lambda array: StandIn.of(array, None, False, packed), Array, result)

@@ -111,7 +111,10 @@ def eye(n: int, m: int | None = None, **options: Any) -> Array:
 
 @stands_for("torch.tensor")
 def tensor(data: Any, **options: Any) -> Array:
-    made = stack(list(map(tensor, data))) if isinstance(data, tuple | list) else lift(data)
+    nested = isinstance(data, tuple | list)
+    if nested and any(isinstance(member, Array) and member.ndim for member in data):
+        raise ValueError("torch reads each tensor in a list as one number. Use stack")
+    made = stack(list(map(tensor, data))) if nested else lift(data)
     return cast(Array(made.axes, made, made.dtype), _dtype(made.dtype, **options))
 
 

@@ -9,6 +9,7 @@ import torch
 from encoder_lib.proof.code.symbolic.arrays import Array, add_up, broadcast, common, promoted
 from encoder_lib.proof.code.symbolic.masks import absorbed
 from encoder_lib.proof.code.symbolic.operations.arithmetic import add, mul
+from encoder_lib.proof.code.symbolic.operations.logic import cast
 from encoder_lib.proof.code.symbolic.operations.shapes import listed, stretch, transpose
 from encoder_lib.proof.code.symbolic.path import here
 from encoder_lib.proof.code.symbolic.table import stands_for
@@ -67,6 +68,8 @@ stands_for("outer")(lambda input, vec2: contract([input, vec2], ["i", "j"], "ij"
 
 
 def _plus(input: Array, product: Array, beta: Any, alpha: Any) -> Array:
+    for factor in (x for x in (alpha, beta) if x is not None):
+        cast(factor, product.dtype)  # torch would round it to an integer
     product = product if alpha is None else mul(product, alpha)
     if type(beta) in (int, float) and beta == 0:  # torch then does not read `input`
         return product
