@@ -491,3 +491,16 @@ def test_a_huge_number_is_shown_rounded():
 def test_no_counterexample_rests_on_reading_a_definition_at_one_point(defences):
     for judge in (prove_equal, refute):
         assert "one point" in refused(judge, Derivative(f(x), x), 2 * x, given=Eq(f(x), x**2))
+
+
+def test_a_root_of_a_high_order_is_not_worked_out():
+    c, u = sp.symbols("c u", positive=True)
+    e = 1 - sp.Rational(1, 10**8)
+    assert (24**e).args == (24, e)
+    assert prove_equal((24 * c + 24) ** e / (c + 1) ** e, (24 * u + 24) ** e / (u + 1) ** e)
+
+
+def test_a_smooth_function_of_algebraic_values_is_not_given_a_slope():
+    g, u = sp.Function("g", algebraic=True, real=True), sp.Symbol("u", real=True)
+    with pytest.raises(NotProved):
+        refute(Derivative(g(u), u), 0)

@@ -6,6 +6,7 @@ import pytest
 import sympy as sp
 import torch
 from sympy import Derivative, Eq, Sum
+from torch.nn import functional
 
 from encoder_lib.proof import (
     NotProved,
@@ -174,6 +175,12 @@ def rounded_factor(v, **factor):
         (lambda v: (v > 0) ** (v > 1), "torch rejects"),
         (lambda v: v * 2 if (1 / v.shape[0]) * v.shape[0] != 1 else v, "branches on"),
         (lambda v: v * 2 if v.shape[0] < v.shape[0] * 0.1 * 10 else v, "branches on"),
+        (lambda v: torch.arange(v.shape[0] / 7 * 7), "depends on rounding"),
+        (lambda v: torch.arange(v.shape[0]) < v.shape[0] ** 5, "overflow int64"),
+        (lambda v: torch.arange(v.shape[0]) < 2**63, "overflow int64"),
+        (lambda v: v / v.shape[0] ** 5, "overflow int64"),
+        (lambda v: v.outer(v).tril(v.shape[0] ** 5), "overflow int64"),
+        (lambda v: functional.dropout(v, v.shape[0] / 100, training=False), "rate made from sizes"),
     ],
 )
 def test_a_call_that_torch_reads_otherwise_is_refused(code, reason):
@@ -197,3 +204,27 @@ def test_a_sequence_keeps_what_it_is_declared_to_be():
     with pytest.raises(NotProved, match="declared to be"):
         prove_by_induction(f(n), 6 - n, n, given=[Eq(f(1), 5), Eq(f(n + 1), f(n) - 1)])
     assert prove_by_induction(f(n), 4 + n, n, given=[Eq(f(1), 5), Eq(f(n + 1), f(n) + 1)])
+
+
+def test_a_count_of_entries_is_no_overflow():
+    x = symbol_tensor("x", n, m, d, n)
+    assert prove_equal(
+        run_on_symbols(lambda x: x.sum() / x.numel(), x), run_on_symbols(torch.mean, x)
+    )
+
+
+def test_an_integer_past_int64_is_refused_at_one_size_too():
+    with pytest.raises(NotProved, match="overflows int64"):
+        run_on_symbols(lambda x: x * (torch.arange(2) < 2**63), symbol_matrix("x", 1, 2))
+
+
+@pytest.mark.parametrize("x", [X, symbol_matrix("x", 2, 2)], ids=["every size", "one size"])
+def test_fused_attention_needs_a_mask_of_its_own_dtype(x):
+    def first_token(x, dtype):
+        q, mask = x[None, None], torch.full((x.shape[0],) * 2, -math.inf, dtype=dtype).triu(1)
+        return functional.scaled_dot_product_attention(q, q, q, attn_mask=mask)[0, 0, 0]
+
+    own = run_on_symbols(lambda x: first_token(x, x.dtype), x)
+    assert prove_equal(own, run_on_symbols(lambda x: x[0], x))
+    with pytest.raises(NotProved, match="queries' dtype"):
+        run_on_symbols(lambda x: first_token(x, torch.float32), x)

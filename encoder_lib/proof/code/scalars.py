@@ -17,6 +17,7 @@ from encoder_lib.proof.core.trees import size
 # numerator × denominator, fewer than one float in ten million has a form by chance.
 MAX_HEIGHT, MAX_LOG_HEIGHT = 10**7, 10**5
 MAX_SORTED = 200  # leaves
+MIXED_MASK = "attn_mask must be boolean or of the queries' dtype, or torch may give wrong numbers"
 ROUND_NUMBERS = sorted({m * 10**k for m in range(1, 100) for k in range(8)} - {1})
 
 

@@ -1,15 +1,19 @@
-"""One correction to SymPy, which applies to the whole process.
+"""Two corrections to SymPy, which apply to the whole process. Each only makes it do less.
 
 SymPy 1.14 finds the least value of a term by putting the least value for each symbol, even in a
 denominator. For positive integers it then holds that 1/(nd) > 1/100, and drops the bars from
 |1/(nd) − 1/100|. It does so whenever an expression is built, so no care inside the kit is enough.
+
+To tidy 24^(p/q) it works out an integer of about q bits, which nothing can interrupt.
 """
 
 import sympy as sp
 from sympy.core import exprtools
 from sympy.core.cache import clear_cache
 
-_least = exprtools._monotonic_sign
+from encoder_lib.proof.core.terms import MAX_BITS
+
+_least, _raise = exprtools._monotonic_sign, sp.Integer._eval_power
 
 
 def _careful(term: sp.Expr) -> sp.Expr | None:
@@ -18,6 +22,13 @@ def _careful(term: sp.Expr) -> sp.Expr | None:
     return _least(term) if simple else None
 
 
+def _brief(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:
+    """None leaves the power as it was written."""
+    slow = exponent.is_Rational and (exponent.q - 1) * base.p.bit_length() > MAX_BITS
+    return None if slow else _raise(base, exponent)
+
+
 def mend_sympy() -> None:
+    sp.Integer._eval_power = _brief
     exprtools._monotonic_sign = _careful
     clear_cache()

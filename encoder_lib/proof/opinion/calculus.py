@@ -83,7 +83,7 @@ def apply(outer: Any, step: Step, env: dict) -> Number:
         else:
             fine = all(map(do.is_real, args)) and has(form[0] if form else 1, declared(function))
             fine = fine and not properties & {"algebraic", "zero"}
-        if not fine or ("rational" in properties and len(terms) > 1):
+        if not fine or ("algebraic" in properties and len(terms) > 1):
             raise Unsure(f"no example of {function} was found")
     return value
 

@@ -14,6 +14,7 @@ from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from encoder_lib.proof.code.fixed.cells import cell, undefined
 from encoder_lib.proof.code.fixed.memory import Memory, key
 from encoder_lib.proof.code.fixed.operations import EMPTY, MOVES, OPERATIONS, each
+from encoder_lib.proof.code.scalars import MIXED_MASK
 from encoder_lib.proof.core.errors import NotProved
 
 STORAGE_OPTIONS = ("dtype", "layout", "device", "pin_memory", "memory_format", "non_blocking")
@@ -73,6 +74,10 @@ class Interpreter(TorchDispatchMode):
         if torch.Tag.nondeterministic_seeded in op.tags and name not in OPERATIONS:
             raise NotProved(f"The code draws random numbers ({op})")
         given = dict(zip((a.name for a in op._schema.arguments), args, strict=False)) | kwargs
+        if (mask := given.get("attn_mask")) is not None and mask.dtype != inputs[0].dtype:
+            raise NotProved(f"In {op}, {MIXED_MASK}")
+        if any(type(x) is int and not -(2**63) <= x < 2**63 for x in tree_leaves(given)):
+            raise NotProved(f"An integer in {op} overflows int64")
         targets = [a.name for a in op._schema.arguments if a.alias_info and a.alias_info.is_write]
         for target in targets:
             others = tensors_in([value for label, value in given.items() if label != target])

@@ -1,8 +1,10 @@
 """Exact numbers have no end, and torch's do. An entry that may pass it is refused."""
 
 import math
+from collections.abc import Iterable
 from functools import cache
 from itertools import product
+from typing import Any
 
 import sympy as sp
 import torch
@@ -10,11 +12,13 @@ import torch
 from encoder_lib.proof.code.symbolic.arrays import Array, Value
 from encoder_lib.proof.code.symbolic.path import here, refuse
 from encoder_lib.proof.code.symbolic.signs import ONE, ZERO, is_bit
+from encoder_lib.proof.code.symbolic.sizes import value_of
 from encoder_lib.proof.core.forms import Largest
 from encoder_lib.proof.core.trees import remember
 from encoder_lib.proof.tensors.axes import Place
 
 LONGEST = 2.0**30  # no size is taken to be larger, nor any sum to have more terms
+FULLEST = 2.0**40  # no tensor is taken to have more entries
 HUGE = 10**30  # a smaller constant is no mask value from `torch.finfo`
 MAX_BITS = 6
 
@@ -38,6 +42,21 @@ def in_range(array: Array) -> Array:
         return value
 
     return Array(array.axes, entry, array.dtype)
+
+
+def check_integers(values: Iterable[Any]) -> None:
+    """Refuse an argument that int64 may not hold: torch would wrap it round, or raise."""
+    for value in (value_of(x) for x in values if isinstance(x, int)):
+        if value != -(2**63) and sum(map(_term_bound, sp.Add.make_args(value.expand()))) >= 2**63:
+            refuse(f"The integer {value} may overflow int64. Compute in floats")
+
+
+def _term_bound(term: sp.Expr) -> float:
+    if term.is_Integer:
+        return abs(int(term))
+    if (plain := _bound(term)) <= FULLEST:
+        return plain
+    return min([plain, *(FULLEST * _bound(sp.numer(term / v)) for v in here().volumes)])
 
 
 @remember

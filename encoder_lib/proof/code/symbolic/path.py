@@ -40,6 +40,7 @@ class Path:
         self.needs: dict[sp.Basic, None] = {}
         self.refusal: NotProved | None = None  # kept here, in case the code catches it
         self.failure: Exception | None = None  # likewise, but it rules out this path alone
+        self.volumes: set[sp.Expr] = set()  # how many entries each tensor so far has had
         self.printed = False  # whether the code turned a size into text
         self._gaps: list[sp.Expr] = [sp.S.Zero]  # each is at least 0
         self._nonzero: set[sp.Expr] = set()

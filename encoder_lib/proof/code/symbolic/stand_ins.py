@@ -6,10 +6,11 @@ from typing import Any, NoReturn
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
 
 from encoder_lib.proof.code.symbolic.arrays import DTYPES, Array, common, constant
 from encoder_lib.proof.code.symbolic.operations import OPERATIONS
-from encoder_lib.proof.code.symbolic.overflow import in_range
+from encoder_lib.proof.code.symbolic.overflow import check_integers, in_range
 from encoder_lib.proof.code.symbolic.path import Path, here, refuse
 from encoder_lib.proof.code.symbolic.rehearsal import rehearse
 from encoder_lib.proof.code.symbolic.sizes import number
@@ -157,6 +158,9 @@ def _run(func: Any, name: str, operation: Operation, args: Any, kwargs: dict[str
     first = sorted(kwargs, key=lambda key: key not in ("input", "tensor"))
     kwargs = {key: _map(read, Tensor, kwargs[key]) for key in first}
     result = operation.rule(*args, **{ALIASES.get(k, k): v for k, v in kwargs.items()})
+    seen = tree_leaves((args, kwargs, result))
+    here().volumes.update(length(x.shape) for x in seen if isinstance(x, Array))
+    check_integers(seen)
     if memory == "written":
         written = _write(tensors[0], result, tensors[1:])
         rehearse(func, name, args, kwargs, None if name == "__setitem__" else array_of(written))

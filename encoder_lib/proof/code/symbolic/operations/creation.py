@@ -10,7 +10,7 @@ from encoder_lib.proof.code.symbolic.operations.logic import cast
 from encoder_lib.proof.code.symbolic.operations.shapes import axis_of, listed, stack, stretch
 from encoder_lib.proof.code.symbolic.path import here
 from encoder_lib.proof.code.symbolic.signs import ONE, same
-from encoder_lib.proof.code.symbolic.sizes import floor_divide, size_of, value_of
+from encoder_lib.proof.code.symbolic.sizes import Ratio, floor_divide, size_of, value_of
 from encoder_lib.proof.code.symbolic.table import stands_for
 from encoder_lib.proof.tensors.axes import flat
 
@@ -93,8 +93,9 @@ def arange(start: Any = None, end: Any = None, step: Any = 1, **options: Any) ->
     start, end = (0, start) if end is None else (0 if start is None else start, end)
     integers = all(isinstance(value, int) for value in (start, end, step))
     first, last, stride = map(value_of, (start, end, step))
-    if not all(value.is_integer for value in (first, last, stride)):
-        raise ValueError("with steps that are not whole, the length depends on rounding")
+    rounded = Ratio in map(type, (start, end, step))
+    if rounded or not all(value.is_integer for value in (first, last, stride)):
+        raise ValueError("the length depends on rounding. Count in integers, as with d // 2")
     if options.get("dtype") == torch.bool:
         raise TypeError("torch does not count in booleans")
     direction = 1 if here().at_least(stride, ONE) else -1

@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 import torch
 
+from encoder_lib.proof.code.scalars import MIXED_MASK
 from encoder_lib.proof.code.symbolic.arrays import Array, common, each, select
 from encoder_lib.proof.code.symbolic.operations.arithmetic import add, div, maximum, mul, sub, unary
 from encoder_lib.proof.code.symbolic.operations.logic import tril, where
@@ -21,6 +22,8 @@ from encoder_lib.proof.tensors.axes import whole
 
 @stands_for("F.dropout", "view")
 def dropout(input: Array, p: float = 0.5, training: bool = True, inplace: bool = False) -> Array:
+    if not value_of(p).is_number:
+        raise ValueError("a rate made from sizes may leave the range that torch accepts")
     if training and p != 0:
         raise ValueError("dropout is random in training. Call .eval(), or set its rate to 0")
     return input
@@ -114,8 +117,8 @@ def scaled_dot_product_attention(
             raise ValueError("with is_causal, torch may give NaN unless the scale is positive")
         attn_mask = tril(Array(scores.axes[-2:], lambda i, j: ONE, torch.bool))
     if attn_mask is not None:
-        if attn_mask.dtype == torch.int64:
-            raise TypeError("attn_mask must hold booleans or floats")
+        if attn_mask.dtype not in (torch.bool, query.dtype):
+            raise TypeError(MIXED_MASK)
         mask = stretch(attn_mask, scores.shape)
         scores = where(mask, scores, -math.inf) if mask.dtype == torch.bool else add(scores, mask)
     return matmul(dropout(softmax(scores, -1), dropout_p), value)
