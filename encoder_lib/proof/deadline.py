@@ -12,6 +12,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from encoder_lib.proof.core.errors import NotProved
+from encoder_lib.proof.core.mend import in_a_call
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -20,7 +21,6 @@ SECONDS = 20.0
 HAS_THREADS = sys.platform not in ("emscripten", "wasi")
 
 _seconds = ContextVar("seconds", default=SECONDS)
-_running = ContextVar("running", default=False)
 
 
 class _Stop(BaseException):
@@ -44,10 +44,10 @@ def limited(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
-        if _running.get():
+        if in_a_call.get():
             return function(*args, **kwargs)
         context, seconds = copy_context(), _seconds.get()
-        context.run(_running.set, True)
+        context.run(in_a_call.set, True)
         run = _on_a_thread if HAS_THREADS else _under_a_trace
         try:
             return run(lambda: context.run(function, *args, **kwargs), seconds)

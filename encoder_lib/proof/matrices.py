@@ -236,10 +236,10 @@ for _name in """__getitem__ __add__ __radd__ __sub__ __rsub__ __mul__ __rmul__ _
     setattr(Computed, _name, _on_bare_entries(_name))
 
 
-def origins(*values: sp.Basic) -> tuple[Sizes, tuple[sp.Basic, ...]]:
-    """The shapes and the needs of every earlier run that these values came from."""
+def origins(*values: sp.Basic) -> Sizes:
+    """The shapes of every earlier run that these values came from."""
     parts = nodes(*values)
     marks = [part.args for part in parts if isinstance(part, Traced)]
     sizes = {tuple(map(int, shape)) for mark in marks for shape in mark[1]}
     sizes.update(shape for part in parts if isinstance(part, Computed) for shape in part.ran_at)
-    return tuple(sorted(sizes)), tuple(need for mark in marks for need in mark[2])
+    return tuple(sorted(sizes))

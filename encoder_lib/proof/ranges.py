@@ -32,4 +32,4 @@ def _checked(limits: tuple) -> tuple:
         isinstance(x, tuple | list | sp.Tuple) and len(x) == 3 for x in limits
     ):
         raise NotProved(f"The limits are {limits}; write each as (index, low, high)")
-    return limits
+    return tuple(tuple(map(admit, limit)) for limit in limits)

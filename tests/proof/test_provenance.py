@@ -9,6 +9,7 @@ import torch
 
 from encoder_lib.proof import prove_equal, prove_positive, run_on_symbols, symbol_matrix
 from encoder_lib.proof.matrices import origins, traced
+from encoder_lib.proof.tensors.making import unwrap
 
 a, b = sp.symbols("a b", real=True)
 X = symbol_matrix("x", 2, 3)
@@ -57,7 +58,7 @@ TAKEN = {
 @pytest.mark.parametrize("take", TAKEN.values(), ids=TAKEN)
 def test_an_entry_keeps_its_value_and_the_sizes_of_the_run(r, take):
     assert take(r) == take(BARE)
-    assert origins(take(r))[0] == ((5,),)
+    assert origins(take(r)) == ((5,),)
 
 
 @pytest.mark.parametrize("take", TAKEN.values(), ids=TAKEN)
@@ -91,10 +92,10 @@ def test_the_mark_does_not_show(r, see):
 
 def test_the_cache_keeps_marked_and_bare_values_apart():
     values = [a, traced(a, [(2,)]), traced(a, [(3,)]), a]
-    found = [origins(sp.Add(sp.exp(sp.cos(value)), b))[0] for value in values]
+    found = [origins(sp.Add(sp.exp(sp.cos(value)), b)) for value in values]
     assert found == [(), ((2,),), ((3,),), ()]
     for need in (sp.Ne(b, -1), sp.Ne(b, -2)):  # these two have the same hash
-        assert origins(sp.exp(traced(a, needs=[need])))[1] == (need,)
+        assert unwrap(sp.exp(traced(a, needs=[need])))[2] == (need,)
 
 
 def test_a_result_cannot_pass_for_all_sizes():
@@ -112,13 +113,13 @@ def test_a_copy_keeps_its_shape(r):
 
 
 def test_a_run_on_numbers_alone_has_the_size_of_its_result():
-    assert origins(run_on_symbols(lambda t: t * torch.ones(4), a)[0])[0] == ((4, 1),)
+    assert origins(run_on_symbols(lambda t: t * torch.ones(4), a)[0]) == ((4, 1),)
 
 
 def test_sizes_pass_through_another_run(r):
-    assert origins(run_on_symbols(torch.exp, r[0])[0])[0] == ((5,),)
+    assert origins(run_on_symbols(torch.exp, r[0])[0]) == ((5,),)
     again = run_on_symbols(torch.neg, r)
-    assert again == -BARE and origins(again[0])[0] == ((2, 2), (5,))
+    assert again == -BARE and origins(again[0]) == ((2, 2), (5,))
 
 
 def test_an_unrelated_run_changes_no_proof():
@@ -131,5 +132,5 @@ def test_an_entry_needs_the_divisor_that_it_cancelled():
     result = run_on_symbols(lambda t: torch.stack([t / t, 1 / t - 1 / t, t, 1 / t]), a)
     needs = [prove_equal(result[k], value).conditions for k, value in enumerate((1, 0, a))]
     assert needs == [(sp.Ne(a, 0),), (sp.Ne(a, 0),), ()]
-    assert origins(run_on_symbols(torch.exp, result[0])[0])[1] == (sp.Ne(a, 0),)
-    assert origins(run_on_symbols(torch.mul, 1 / a, a)[0])[1] == (sp.Ne(a, 0),)
+    assert unwrap(run_on_symbols(torch.exp, result[0])[0])[2] == (sp.Ne(a, 0),)
+    assert unwrap(run_on_symbols(torch.mul, 1 / a, a)[0])[2] == (sp.Ne(a, 0),)

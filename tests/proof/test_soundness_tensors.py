@@ -10,7 +10,10 @@ from torch.nn import functional
 
 from encoder_lib.proof import (
     NotProved,
+    for_all,
     formula_tensor,
+    largest,
+    opinion,
     prove_by_induction,
     prove_equal,
     prove_inequality,
@@ -228,3 +231,84 @@ def test_fused_attention_needs_a_mask_of_its_own_dtype(x):
     assert prove_equal(own, run_on_symbols(lambda x: x[0], x))
     with pytest.raises(NotProved, match="queries' dtype"):
         run_on_symbols(lambda x: first_token(x, torch.float32), x)
+
+
+@pytest.mark.parametrize("x", [symbol_tensor("x", n, 3), symbol_matrix("x", 1, 3)], ids=["n", "1"])
+@pytest.mark.parametrize("name", ["exp", "sigmoid", "expm1"])
+def test_a_huge_power_that_sympy_would_make_of_a_logarithm_is_refused(x, name):
+    with pytest.raises(NotProved, match="too large"):
+        run_on_symbols(lambda x: getattr(torch, name)((x * 0 - 1e9) * math.log(3)), x)
+
+
+def test_a_readers_own_large_powers_are_left_alone():
+    assert sp.Integer(2) ** 300_000 == 2**300_000
+    assert sp.Rational(1, 2) ** 300_000 == sp.Rational(1, 2**300_000)
+
+
+def test_catching_an_error_of_broadcasting_gives_no_branch():
+    def signed(x, y):
+        try:
+            torch.broadcast_shapes(x.shape, y.shape)
+        except RuntimeError:
+            return -x
+        return x
+
+    result = run_on_symbols(signed, V, symbol_tensor("W", m))
+    assert prove_equal(result, V).conditions == (Eq(n, m),)
+    with pytest.raises(NotProved):
+        prove_equal(result, formula_tensor(lambda i: -V[i], n), given=sp.Ne(n, m))
+
+
+@pytest.mark.parametrize(
+    "compute",
+    [lambda k: pow(k, 2, 700), lambda k: (k * 1j).imag, lambda k: k.from_bytes(b"a", "big")],
+)
+def test_catching_an_error_that_a_number_would_not_raise_gives_no_formula(compute):
+    def scaled(x):
+        try:
+            return x * compute(x.shape[0])
+        except Exception:
+            return x * 0
+
+    with pytest.raises(NotProved):
+        run_on_symbols(scaled, V)
+
+
+def test_a_size_may_be_the_base_of_a_logarithm():
+    result = run_on_symbols(lambda x: x * math.log(8, x.shape[0] + 1), V)
+    assert prove_equal(result, formula_tensor(lambda i: V[i] * sp.log(8) / sp.log(n + 1), n))
+
+
+def test_a_sum_over_two_axes_may_overflow():
+    def count(x, weight):
+        return ((x[:1, :1] >= 0) * weight).expand(x.shape).sum()
+
+    assert run_on_symbols(lambda x: count(x, 1), X).shape == ()
+    with pytest.raises(NotProved, match="overflow"):
+        run_on_symbols(lambda x: count(x, 2**32), X)
+
+
+def test_a_cancelled_divisor_stays_a_condition_where_the_formula_may_not_need_it():
+    x, y = sp.symbols("x y", real=True)
+    u = sp.Symbol("u", nonnegative=True)
+    power = run_on_symbols(lambda u, y: u ** (1 + y.sin()) + u / u, u, y)[0]
+    with pytest.raises(NotProved):
+        prove_equal(power, 1, given=[Eq(u, 0), Eq(y, 0)])
+    for spared in (sp.Piecewise((1 / x, sp.Ne(x, 0)), (0, True)), Sum(1 / x, (i, 2, n))):
+        with pytest.raises(NotProved):
+            result = run_on_symbols(lambda p, x: p + x / x, spared, x)[0]
+            prove_equal(result, 1, given=[Eq(x, 0), Eq(n, 1)])
+
+
+def test_a_condition_inside_a_sum_holds_for_every_term_after_another_run():
+    s = sp.IndexedBase("s", real=True)
+    total = Sum(run_on_symbols(torch.mul, 1 / s[i], s[i])[0], (i, 1, n))
+    with opinion.switched_off():  # which refuses this run
+        again = run_on_symbols(lambda v: v + 0, total)[0]
+    assert prove_equal(again, n).conditions == (for_all(sp.Ne(s[i], 0), (i, 1, n)),)
+
+
+@pytest.mark.parametrize("form", [for_all, largest])
+def test_a_limit_must_be_an_expression(form):
+    with pytest.raises(NotProved):
+        form(V[i] > 0 if form is for_all else V[i], (i, None, 2))

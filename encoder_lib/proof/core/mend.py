@@ -4,16 +4,24 @@ SymPy 1.14 finds the least value of a term by putting the least value for each s
 denominator. For positive integers it then holds that 1/(nd) > 1/100, and drops the bars from
 |1/(nd) − 1/100|. It does so whenever an expression is built, so no care inside the kit is enough.
 
-To tidy 24^(p/q) it works out an integer of about q bits, which nothing can interrupt.
+To tidy 24^(p/q) it works out an integer of about q bits, which nothing can interrupt. Nor can
+anything interrupt the 3^(10⁹) that it makes of exp(10⁹ log 3), so within a call of the kit such a
+power is refused.
 """
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
 
 import sympy as sp
 from sympy.core import exprtools
 from sympy.core.cache import clear_cache
 
-from encoder_lib.proof.core.terms import MAX_BITS
+from encoder_lib.proof.core.terms import MAX_BITS, check_bits
 
+in_a_call = ContextVar("in_a_call", default=False)
 _least, _raise = exprtools._monotonic_sign, sp.Integer._eval_power
+_raise_fraction = sp.Rational._eval_power
 
 
 def _careful(term: sp.Expr) -> sp.Expr | None:
@@ -28,7 +36,17 @@ def _brief(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:
     return None if slow else _raise(base, exponent)
 
 
+def _bounded(rule: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(base: sp.Rational, exponent: sp.Expr) -> Any:
+        if in_a_call.get() and exponent.is_Rational:
+            check_bits([base], exponent)
+        return rule(base, exponent)
+
+    return apply
+
+
 def mend_sympy() -> None:
-    sp.Integer._eval_power = _brief
+    sp.Integer._eval_power = _bounded(_brief)
+    sp.Rational._eval_power = _bounded(_raise_fraction)
     exprtools._monotonic_sign = _careful
     clear_cache()

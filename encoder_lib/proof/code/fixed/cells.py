@@ -10,9 +10,10 @@ import sympy as sp
 from encoder_lib.proof.code.scalars import UNARY, exact, extremum, raised
 from encoder_lib.proof.core.errors import plain
 from encoder_lib.proof.core.statement import settled
-from encoder_lib.proof.core.trees import nodes
+from encoder_lib.proof.core.trees import nodes, remember
 
 oo = sp.oo
+ALWAYS_EVALUATED = (sp.Add, sp.Mul, sp.Pow, sp.Function, sp.Max, sp.Min)
 NOT_FINITE = "The code gives a value that is not a finite number"
 AT_INFINITY = {  # at −∞ and at ∞; any other function has no value there
     "exp": (0, oo),
@@ -91,11 +92,22 @@ def _factors(value: sp.Expr) -> set[sp.Expr]:
 
 
 def shown_needs(*values: sp.Expr) -> set[sp.Basic]:
-    """What anyone can see that these values need: no divisor or logarithm's argument is zero."""
+    """What anyone can see that these values may need: no divisor or logarithm's argument is 0."""
     parts = nodes(*values)
     below = [part.base for part in parts if part.is_Pow and not part.exp.is_nonnegative]
     below += [part.args[0] for part in parts if isinstance(part, sp.log)]
     return {sp.Ne(factor, 0, evaluate=False) for whole in below for factor in _factors(whole)}
+
+
+@remember
+def certain_needs(value: sp.Basic) -> frozenset[sp.Basic]:
+    """Those that a prover must find again: not in a branch or a sum, nor of a power such as xʸ."""
+    if isinstance(value, sp.Piecewise) or not isinstance(value, ALWAYS_EVALUATED):
+        return frozenset()
+    found = frozenset().union(*map(certain_needs, value.args))
+    if isinstance(value, sp.log) or (value.is_Pow and value.exp.is_Rational and value.exp < 0):
+        return found.union(sp.Ne(x, 0, evaluate=False) for x in _factors(value.args[0]))
+    return found
 
 
 def _provided(needs: Iterable[sp.Rel], value: Callable[[], sp.Expr]) -> Cell:

@@ -8,15 +8,16 @@ import numpy as np
 import sympy as sp
 import torch
 
-from encoder_lib.proof.code.fixed.cells import NOT_FINITE, Cell, shown_needs
+from encoder_lib.proof.code.fixed.cells import NOT_FINITE, Cell, certain_needs, shown_needs
 from encoder_lib.proof.code.fixed.guards import guarded
 from encoder_lib.proof.code.fixed.interpreter import check_kinds
 from encoder_lib.proof.code.fixed.operations import each
 from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.forms import Traced
 from encoder_lib.proof.core.statement import settled
-from encoder_lib.proof.core.trees import nodes, rewrite
+from encoder_lib.proof.core.trees import nodes
 from encoder_lib.proof.matrices import Computed, Sizes, computed, origins, traced
+from encoder_lib.proof.tensors.making import unwrap
 
 
 def entries_of(value: Any) -> np.ndarray:
@@ -39,18 +40,19 @@ def _expression(value: Any) -> sp.Expr:
 
 
 def _input_cell(entry: sp.Expr) -> Cell:
-    parts, needs = nodes(entry), origins(entry)[1]
+    parts = nodes(entry)
     for part in parts:
         if part.is_Float:
             raise NotProved(f"{part} is a float, which is rounded; write it with Rational")
         if part.is_Atom and (part is sp.nan or part.is_finite is False):
             raise NotProved(f"{part} is not a finite number")
+    needs: tuple[sp.Basic, ...] = ()
     if any(isinstance(part, Traced) for part in parts):
-        entry = rewrite(entry, lambda part: part.args[0] if isinstance(part, Traced) else part)
+        entry, _, needs = unwrap(entry)
     unreal = any(part is sp.I or (part.is_Symbol and part.is_real is False) for part in parts)
     if unreal and not entry.is_real:
         raise NotProved(f"The input {plain(entry)} may not be real, and a tensor's entries are")
-    doubts = (need for need in shown_needs(entry) if not settled(need))
+    doubts = (need for need in certain_needs(entry) if not settled(need))
     return Cell(entry, frozenset((*needs, *doubts)))
 
 
@@ -75,7 +77,7 @@ def interpret(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
     found = list(map(interpreter.memory.read, check_kinds(outputs)))
 
     _check([x for a in found for x in a.flat], {n for a in given for x in a.flat for n in x.needs})
-    earlier, _ = origins(*(entry for array in arrays for entry in array.flat))
+    earlier = origins(*(entry for array in arrays for entry in array.flat))
     sizes = (*earlier, *(array.shape for array in arrays if array.ndim))
     matrices = tuple(_matrix(array, sizes) for array in found)
     return matrices if isinstance(result, tuple) else matrices[0]
@@ -104,7 +106,7 @@ def _matrix(array: np.ndarray, sizes: Sizes) -> Computed:
 
     def entry(x: Cell) -> sp.Expr:
         """It may be taken out alone, so it says what it needs, if its formula does not."""
-        if not x.needs or not (hidden := x.needs - shown_needs(x.value)):
+        if not x.needs or not (hidden := x.needs - certain_needs(x.value)):
             return x.value
         marked = traced(x.value, sizes, sorted(hidden, key=sp.default_sort_key))
         return marked if marked else Traced(*marked.args)  # a matrix stores nothing that equals 0

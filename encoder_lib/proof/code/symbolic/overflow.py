@@ -17,7 +17,7 @@ from encoder_lib.proof.core.forms import Largest
 from encoder_lib.proof.core.trees import remember
 from encoder_lib.proof.tensors.axes import Place
 
-LONGEST = 2.0**30  # no size is taken to be larger, nor any sum to have more terms
+LONGEST = 2.0**30  # no size or axis is taken to be longer
 FULLEST = 2.0**40  # no tensor is taken to have more entries
 HUGE = 10**30  # a smaller constant is no mask value from `torch.finfo`
 MAX_BITS = 6
@@ -68,8 +68,11 @@ def _bound(value: sp.Expr) -> float:
         return 1
     if value.is_Symbol or isinstance(value, sp.Indexed):
         return LONGEST
-    if isinstance(value, sp.Sum | Largest):
-        return _bound(value.function) * (LONGEST if isinstance(value, sp.Sum) else 1)
+    if isinstance(value, Largest):
+        return _bound(value.function)
+    if isinstance(value, sp.Sum):
+        counts = (_bound(high - low + 1) for _, low, high in value.limits)
+        return _bound(value.function) * math.prod(counts)
     bounds = list(map(_bound, value.args))
     if value.is_Pow:
         base, exponent = max(bounds[0], 1), bounds[1]

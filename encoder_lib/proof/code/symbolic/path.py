@@ -1,7 +1,9 @@
 """One run of the code: which way each comparison of sizes went, and what the run needs."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
-from typing import NoReturn
+from functools import wraps
+from typing import Any, NoReturn
 
 import sympy as sp
 
@@ -157,3 +159,19 @@ def refuse(reason: str) -> NoReturn:
     if (path := active.get()) is not None and path.refusal is None:
         path.refusal = error
     raise error
+
+
+def uncatchable(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Its errors rule out the path even if the code catches them: numbers might have gone on."""
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except NotProved as error:
+            refuse(str(error))
+        except Exception as error:
+            here().failure = here().failure or error
+            raise
+
+    return call

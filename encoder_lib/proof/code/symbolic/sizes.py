@@ -13,7 +13,7 @@ import sympy as sp
 import torch
 
 from encoder_lib.proof.code.scalars import UNARY, exact, raised
-from encoder_lib.proof.code.symbolic.path import active, here, is_counting, refuse
+from encoder_lib.proof.code.symbolic.path import active, here, is_counting, refuse, uncatchable
 from encoder_lib.proof.code.symbolic.signs import holds_by_form
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.statement import settled
@@ -37,7 +37,7 @@ class _Number:
     __floor__ = __ceil__ = __complex__ = __array__ = __reduce_ex__ = _sympy_ = _read
     __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = __invert__ = _read
     __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = __divmod__ = __rdivmod__ = _read
-    bit_count = to_bytes = is_integer = as_integer_ratio = _read
+    bit_count = to_bytes = from_bytes = fromhex = is_integer = as_integer_ratio = _read
     node = real = imag = numerator = denominator = property(_read)
 
     def __repr__(self) -> str:
@@ -144,15 +144,19 @@ def _power(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return raised(a, b)
 
 
-def _apply(name: str, given: _Number) -> Ratio:
-    _require(*UNARY[name].needs(given.value))
-    return Ratio(UNARY[name].meaning(given.value))
+@uncatchable
+def _apply(name: str, given: Any) -> Ratio:
+    _require(*UNARY[name].needs(value_of(given)))
+    return Ratio(UNARY[name].meaning(value_of(given)))
 
 
 def _arithmetic(name: str, compute: Callable[..., sp.Expr], reflected: bool) -> Callable[..., Any]:
+    @uncatchable
     def method(self: _Number, other: Any) -> Any:
-        if not isinstance(other, int | float):
+        if isinstance(other, torch.Tensor):
             return NotImplemented
+        if not isinstance(other, int | float):
+            self._read()
         a, b = (other, self) if reflected else (self, other)
         integers = isinstance(a, int) and isinstance(b, int)
         if name in ("floordiv", "mod") and not integers:
@@ -169,6 +173,7 @@ def _arithmetic(name: str, compute: Callable[..., sp.Expr], reflected: bool) -> 
 
 
 def _comparison(name: str) -> Callable[..., Any]:
+    @uncatchable
     def method(self: _Number, other: Any) -> Any:
         if other is None or other is Ellipsis or isinstance(other, torch.Tensor | str | tuple):
             return NotImplemented
@@ -224,7 +229,7 @@ _AWARE: dict[tuple[Any, str], Callable[..., Any]] = {
     (math, "sqrt"): lambda x: _apply("sqrt", x),
     (math, "exp"): lambda x: _apply("exp", x),
     (math, "log"): lambda x, *base: (
-        _apply("log", x) / _apply("log", Ratio(value_of(*base))) if base else _apply("log", x)
+        _apply("log", x) / _apply("log", *base) if base else _apply("log", x)
     ),
     (math, "pow"): lambda a, b: Ratio(_power(value_of(a), value_of(b))),
     (torch, "broadcast_shapes"): _broadcast_shapes,
@@ -239,7 +244,7 @@ def _passing_through(original: Callable[..., Any], aware: Callable[..., Any]) ->
     def call(*args: Any, **kwargs: Any) -> Any:
         leaves = (x for arg in args for x in (arg if isinstance(arg, tuple | list) else (arg,)))
         ours = any(isinstance(leaf, _Number) for leaf in leaves)
-        return (aware if ours else original)(*args, **kwargs)
+        return (uncatchable(aware) if ours else original)(*args, **kwargs)
 
     return call
 
