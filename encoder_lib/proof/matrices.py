@@ -28,7 +28,10 @@ class Entry(sp.Symbol):
 
 
 def symbol_matrix(name: str, rows: int, columns: int) -> sp.ImmutableMatrix:
-    """A matrix of distinct real symbols, name₁₁, name₁₂, …, counted from 1."""
+    """A matrix of distinct real symbols, name₁₁, name₁₂, …, counted from 1.
+
+    Names that are typeset alike, as "W1" and "W_1" are, give the same symbols.
+    """
     if not all(isinstance(n, int | sp.Integer) and n >= 1 for n in (rows, columns)):
         raise ValueError(f"The shape is ({rows}, {columns}); it must be two positive integers")
     stem = sp.latex(sp.Symbol(name))

@@ -15,12 +15,13 @@ from encoder_lib.proof.core.normal import normal
 from encoder_lib.proof.core.statement import Statement
 from encoder_lib.proof.deadline import limited
 from encoder_lib.proof.leftover import written
+from encoder_lib.proof.matrices import origins, traced
 
 ANY_INDEX = sp.Dummy("i", integer=True)
 
 
 class Expectation(forms.Expectation):
-    """𝔼[polynomial]. It is shown as written, and `doit()` gives its value."""
+    """𝔼[polynomial]. It is shown as written, and `doit()` gives its value, with its conditions."""
 
     @limited
     def doit(self, **hints: Any) -> sp.Expr:
@@ -33,7 +34,10 @@ class Expectation(forms.Expectation):
             complaint := opinion.disagreement((self, "==", found), statement.conditions)
         ):
             raise NotProved(f"Could not work out {plain(self)}. {complaint}")
-        return found
+        sizes = origins(self)
+        return (
+            traced(found, sizes, statement.conditions) if sizes or statement.conditions else found
+        )
 
 
 @limited

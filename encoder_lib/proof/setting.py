@@ -84,6 +84,12 @@ class Setting:
     ) -> Proof:
         """`also` are further conditions, which bound no size."""
         conditions = (*self.conditions, *also)
+        if undeclared := _undeclared(self.core.parts):
+            for size in undeclared - _undeclared(nodes(statement, *conditions)):
+                raise NotProved(
+                    f"A lemma or a step holds only where {plain(size)}, the size of a matrix, is a "
+                    "whole number, and the statement does not say so. Declare it with integer=True"
+                )
         fields = {"conditions": conditions, "fixed_sizes": self.sizes, "_rows": rows}
         return issue(Proof, statement=statement, **fields)
 
@@ -118,6 +124,12 @@ def related(left: sp.Expr, relation: str, right: sp.Expr) -> sp.Basic:
         pairs = zip(left.args[2], right.args[2], strict=True)
         return sp.Tuple(*(related(a, relation, b) for a, b in pairs))
     return sp.Rel(left, right, relation, evaluate=False)
+
+
+def _undeclared(parts: Iterable[sp.Basic]) -> set[sp.Expr]:
+    """The sizes of matrices that are whole numbers only because the matrix exists."""
+    sizes = (sp.sympify(size) for part in parts if part.is_Matrix for size in part.shape)
+    return {size for size in sizes if not size.is_integer}
 
 
 def _sizes_first(item: tuple) -> tuple:

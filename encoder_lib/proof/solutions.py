@@ -40,6 +40,8 @@ def prove_solutions(
         raise NotProved("The equations must be written with Eq")
     if not unknowns or not all(isinstance(x, sp.Symbol) for x in unknowns):
         raise NotProved("The unknowns must be symbols")
+    if len(set(unknowns)) < len(unknowns):
+        raise NotProved("An unknown is listed twice")
     if not isinstance(for_all, sp.Symbol | None) or for_all in unknowns:
         raise NotProved("`for_all` must be one symbol, and not an unknown")
     listed = [

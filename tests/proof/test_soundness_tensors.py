@@ -2,14 +2,18 @@
 
 import math
 
+import numpy as np
 import pytest
 import sympy as sp
 import torch
 from sympy import Derivative, Eq, Sum
+from sympy.matrices.expressions.matexpr import MatrixElement
 from torch.nn import functional
 
 from encoder_lib.proof import (
     NotProved,
+    chain,
+    expectation,
     for_all,
     formula_tensor,
     largest,
@@ -19,6 +23,7 @@ from encoder_lib.proof import (
     prove_inequality,
     prove_nonzero,
     prove_positive,
+    prove_solutions,
     refute,
     run_on_symbols,
     symbol_matrix,
@@ -312,3 +317,52 @@ def test_a_condition_inside_a_sum_holds_for_every_term_after_another_run():
 def test_a_limit_must_be_an_expression(form):
     with pytest.raises(NotProved):
         form(V[i] > 0 if form is for_all else V[i], (i, None, 2))
+
+
+def test_a_size_is_a_whole_number_only_where_its_matrix_is_shown():
+    def count(size):
+        return sp.MatMul(sp.OneMatrix(1, size), sp.OneMatrix(size, 1))
+
+    z = 1000 * sp.Symbol("p", positive=True)
+    entry = MatrixElement(count(z), 0, 0)
+    lemma = prove_equal(entry, z)
+    with pytest.raises(NotProved, match="whole number"):
+        prove_inequality(z >= 1, given=[lemma])
+    with pytest.raises(NotProved, match="whole number"):
+        chain(z, entry, z)
+    assert chain(n, MatrixElement(count(n), 0, 0), n)
+
+
+def test_an_expectation_that_is_worked_out_keeps_its_conditions_and_sizes():
+    v, base = sp.Function("v"), V[1].base
+    y = run_on_symbols(torch.sum, run_on_symbols(lambda t: t[:4], V))[()]
+    proof = prove_equal(expectation(y**2, {base: (0, 1)}).doit(), n)
+    assert (n <= 4) in proof.conditions and proof.fixed_sizes == ((4,),)
+    steps = [Eq(v(1), n), Eq(v(m + 1), expectation(y**2, {base: (0, v(m))}))]
+    assert (n <= 4) in prove_by_induction(v(m), n**m, m, given=steps).conditions
+    x, a = sp.symbols("x a", real=True)
+    thrice = run_on_symbols(torch.sum, [x, x, x])[0]
+    assert prove_equal(expectation(thrice, {x: (1,)}).doit(), 3).fixed_sizes == ((3,),)
+    cancelled = expectation((a * x + a) / a, {x: (1,)}).doit()
+    assert prove_equal(cancelled, 2).conditions == (sp.Ne(a, 0),)
+
+
+@pytest.mark.parametrize(
+    "share", [lambda a: torch.from_numpy(a)[0], torch.as_tensor, torch.asarray]
+)
+def test_a_write_through_numpy_is_not_missed(share):
+    def shifted(x):
+        numbers = np.zeros(1)
+        view = share(numbers)
+        if x.shape[0] > 1000:
+            numbers[0] = 1
+        return x + view
+
+    with pytest.raises(NotProved):
+        prove_equal(run_on_symbols(shifted, V), V)
+
+
+def test_an_unknown_is_listed_once():
+    x = sp.Symbol("x", real=True)
+    with pytest.raises(NotProved, match="twice"):
+        prove_solutions(Eq(x, 1), [x, x], [(2, 1)])

@@ -48,6 +48,7 @@ class Storage:
 
     path: Path
     writes: int = 0
+    outside: tuple[Tensor, Tensor] | None = None  # a real tensor that is viewed, and a copy of it
 
 
 class StandIn(Tensor):
@@ -109,6 +110,8 @@ def array_of(tensor: Tensor) -> Array:
             "The code reads a tensor after writing in place to another that may share its memory. "
             "Write y = y + z for y += z, or clone first"
         )
+    if tensor._memory.outside and not torch.equal(*tensor._memory.outside):
+        refuse("The code reads a view of a real tensor that has changed since, or holds NaN")
     return tensor._array
 
 
@@ -182,7 +185,8 @@ def _run(func: Any, name: str, operation: Operation, args: Any, kwargs: dict[str
     elif same is not False and (name in IDLE or (name == "contiguous" and given[0])):
         return source
     if not isinstance(source, StandIn):
-        return _map(lambda array: StandIn.of(array, None, False, packed), Array, result)
+        viewed = Storage(here(), outside=(source, source.detach().clone()))
+        return _map(lambda array: StandIn.of(array, viewed, False, packed), Array, result)
     writable = source._writable and memory == "view"
     return _map(lambda array: StandIn.of(array, source._memory, writable, packed), Array, result)
 
