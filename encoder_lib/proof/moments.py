@@ -30,14 +30,15 @@ class Expectation(forms.Expectation):
         if t.inside(value, t.Opaque):
             raise NotProved("An inverse or determinant of symbolic size cannot be written out")
         found = written(normal(value, statement.facts), statement.parts)
+        read_back = Statement([self, found], statement.conditions)  # `written` is not trusted
+        if read_back.why_not(0, "==", 1) is not None:
+            raise NotProved(f"The value of {plain(self)} cannot be written out")
         if opinion.wanted() and (
             complaint := opinion.disagreement((self, "==", found), statement.conditions)
         ):
             raise NotProved(f"Could not work out {plain(self)}. {complaint}")
-        sizes = origins(self)
-        return (
-            traced(found, sizes, statement.conditions) if sizes or statement.conditions else found
-        )
+        sizes, needs = origins(self), read_back.conditions
+        return traced(found, sizes, needs) if sizes or needs else found
 
 
 @limited

@@ -25,7 +25,9 @@ def fixed_sizes(
         shapes |= {(len(rows), len(columns)) for rows, columns in matrices_of(parts).values()}
     # A size may be left only as a factor, or in what the code needs, so every count is asked.
     free = {x for item in conditions for x in item.free_symbols if isinstance(x, sp.Symbol)}
-    counts = {x for x in free if x.is_integer and x.is_nonnegative}
+    orders = (item for item in conditions if isinstance(item, sp.Ge | sp.Gt | sp.Le | sp.Lt))
+    floored = {item.gts for item in orders if item.lts.is_nonnegative}
+    counts = {x for x in free if x.is_integer and (x.is_nonnegative or x in floored)}
     lengths = _symbolic(sp.Tuple(*written, *conditions)) | counts
     bounds = opinion.size_bounds(sorted(lengths, key=str), conditions)
     return tuple(sorted(shapes | {(bound,) for bound in bounds}))

@@ -53,6 +53,9 @@ def prove_solutions(
     sides = [side for item in equations for side in item.args]
     setting = Setting([*sides, *sum(listed, [])], given, intrinsic_size)
     setting.core.names(*unknowns, for_all or sp.S.Zero)
+    shapes = sp.Tuple(*(part.shape for part in setting.core.parts if part.is_Matrix))
+    if shapes.free_symbols & {*unknowns, for_all}:
+        raise NotProved("The size of a matrix must not hold an unknown, nor the `for_all` symbol")
     setting.keep_out_of_moments(*unknowns, for_all)
     solves(setting.core, len(equations), unknowns, for_all)
     values = iter(setting.sides[len(sides) :])

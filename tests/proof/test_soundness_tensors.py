@@ -366,3 +366,38 @@ def test_an_unknown_is_listed_once():
     x = sp.Symbol("x", real=True)
     with pytest.raises(NotProved, match="twice"):
         prove_solutions(Eq(x, 1), [x, x], [(2, 1)])
+
+
+def test_an_expectation_is_not_written_out_as_another_derivative():
+    x, a, f = sp.Symbol("x", real=True), sp.IndexedBase("a", real=True), sp.Function("f")
+    slope = Derivative(f(a[i], a[100]), a[i])
+    mean = expectation(x**2 * slope, {x: (0, 1)})
+    assert prove_equal(mean, slope)
+    with pytest.raises(NotProved, match="cannot be written out"):
+        mean.doit()
+
+
+@pytest.mark.parametrize(
+    "test", [lambda k: 1 + 0.5**k > 1, lambda k: math.exp(-k) > 0, lambda k: 1 + k**-3 > 1]
+)
+def test_a_branch_that_rounding_decides_is_refused(test):
+    assert test(2) and not test(2**20)
+    with pytest.raises(NotProved, match="branches on"):
+        run_on_symbols(lambda v: 2 * v if test(v.shape[0]) else v, V)
+
+
+def test_an_integer_that_the_code_needs_to_be_positive_is_a_size():
+    def few(v, k):
+        assert k <= 3
+        return v * torch.ones(k).sum()
+
+    k = sp.Symbol("k", integer=True)
+    proof = prove_equal(run_on_symbols(few, V, k), formula_tensor(lambda i: k * V[i], n))
+    assert proof.fixed_sizes == ((3,),)
+
+
+def test_a_size_is_no_unknown():
+    x, half = sp.Symbol("x", real=True), sp.S.Half
+    entry = MatrixElement(sp.MatMul(sp.OneMatrix(1, x), sp.OneMatrix(x, 1)), 0, 0)
+    with pytest.raises(NotProved, match="size of a matrix"):
+        prove_solutions(Eq(entry, half, evaluate=False), x, [half])

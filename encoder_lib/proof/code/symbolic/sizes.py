@@ -172,6 +172,13 @@ def _arithmetic(name: str, compute: Callable[..., sp.Expr], reflected: bool) -> 
     return method
 
 
+def _clearly_above(a: sp.Expr, b: sp.Expr) -> bool:
+    """Rounding would decide a near tie, and underflow one with a size in an exponent."""
+    if any(part.as_base_exp()[1].free_symbols for part in (a - b).atoms(sp.Pow, sp.exp)):
+        return False
+    return settled(sp.Gt(a, b + abs(b) / 2**20, evaluate=False))
+
+
 def _comparison(name: str) -> Callable[..., Any]:
     @uncatchable
     def method(self: _Number, other: Any) -> Any:
@@ -183,8 +190,8 @@ def _comparison(name: str) -> Callable[..., Any]:
         if Ratio in (type(self), type(other)) or not (is_counting(a) and is_counting(b)):
             if a.is_infinite or b.is_infinite:
                 return bool(sp.Rel(a, b, name))
-            for order, strictly in ((1, sp.Gt), (-1, sp.Lt)):  # rounding would decide a tie
-                if settled(strictly(a, b, evaluate=False)):
+            for order in (1, -1):
+                if _clearly_above(order * a, order * b):
                     return getattr(operator, name)(order, 0)
             asked = sp.Rel(a, b, name, evaluate=False)
             refuse(f"The code branches on {asked}, which is not a comparison of integers")
