@@ -26,7 +26,8 @@ def fixed_sizes(
     # A size may be left only as a factor, or in what the code needs, so every count is asked.
     free = {x for item in conditions for x in item.free_symbols if isinstance(x, sp.Symbol)}
     orders = (item for item in conditions if isinstance(item, sp.Ge | sp.Gt | sp.Le | sp.Lt))
-    floored = {item.gts for item in orders if item.lts.is_nonnegative}
+    greater = [item.gts for item in orders if item.lts.is_nonnegative]
+    floored = {x for side in greater for x in side.free_symbols if side.coeff(x).is_positive}
     counts = {x for x in free if x.is_integer and (x.is_nonnegative or x in floored)}
     lengths = _symbolic(sp.Tuple(*written, *conditions)) | counts
     bounds = opinion.size_bounds(sorted(lengths, key=str), conditions)

@@ -389,7 +389,7 @@ def test_a_branch_that_rounding_decides_is_refused(test):
 def test_an_integer_that_the_code_needs_to_be_positive_is_a_size():
     def few(v, k):
         assert k <= 3
-        return v * torch.ones(k).sum()
+        return v * torch.ones(2 * k).sum() / 2
 
     k = sp.Symbol("k", integer=True)
     proof = prove_equal(run_on_symbols(few, V, k), formula_tensor(lambda i: k * V[i], n))
@@ -401,3 +401,41 @@ def test_a_size_is_no_unknown():
     entry = MatrixElement(sp.MatMul(sp.OneMatrix(1, x), sp.OneMatrix(x, 1)), 0, 0)
     with pytest.raises(NotProved, match="size of a matrix"):
         prove_solutions(Eq(entry, half, evaluate=False), x, [half])
+
+
+def test_an_even_number_over_six_need_not_be_whole():
+    def table(v):
+        p = torch.arange(v.shape[0]).double()
+        return torch.sin(math.pi * (2 * p[:, None]) * p / 6).tril(-4)
+
+    assert prove_equal(run_on_symbols(table, V)[6, 2], -sp.sqrt(3) / 2)
+    even = sp.Symbol("e", even=True, positive=True)
+    assert [x.is_integer for x in (even / 6, 2**n / 6, 6 / (2 * n + 1))] == [None] * 3
+    assert (even / 2).is_integer and (even**2 / 4).is_integer
+
+
+def test_a_contiguous_tensor_may_give_one_that_is_not():
+    def twice(x):
+        y = x.permute(0, 3, 1, 2).contiguous()
+        return torch.cat([y, y], 1)
+
+    def bumped(x):
+        z = twice(x)
+        z.contiguous().add_(1)
+        return z
+
+    assert not twice(torch.zeros(2, 3, 4, 1)).is_contiguous()
+    x = symbol_tensor("x", n, m, d, sp.Symbol("h", integer=True, positive=True))
+    with pytest.raises(NotProved, match="share its memory"):
+        run_on_symbols(bumped, x)
+    with pytest.raises(NotProved, match="may not be contiguous"):
+        run_on_symbols(lambda x: twice(x).view(-1), x)
+
+
+def test_a_root_of_a_huge_number_is_not_looked_for():
+    x = sp.Symbol("x", real=True)
+    with pytest.raises(NotProved) as refusal:
+        prove_solutions(Eq(x**2, 3**24000 + 2, evaluate=False), x, [])
+    assert "seconds" not in str(refusal.value)
+    with pytest.raises(NotProved, match="too large"):
+        run_on_symbols(torch.sqrt, sp.Integer(3**24000 + 2))

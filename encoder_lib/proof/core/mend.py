@@ -1,12 +1,15 @@
-"""Two corrections to SymPy, which apply to the whole process. Each only makes it do less.
+"""Corrections to SymPy, which apply to the whole process. Each only makes it do less.
 
 SymPy 1.14 finds the least value of a term by putting the least value for each symbol, even in a
 denominator. For positive integers it then holds that 1/(nd) > 1/100, and drops the bars from
 |1/(nd) − 1/100|. It does so whenever an expression is built, so no care inside the kit is enough.
 
+It takes any even number over 6 for an integer, so that sin(2nπm/6) becomes 0, and holds that
+6/(2n + 1) is never one.
+
 To tidy 24^(p/q) it works out an integer of about q bits, which nothing can interrupt. Nor can
 anything interrupt the 3^(10⁹) that it makes of exp(10⁹ log 3), so within a call of the kit such a
-power is refused.
+power is refused, and so is a root of a number too large to factor.
 """
 
 from collections.abc import Callable
@@ -17,17 +20,25 @@ import sympy as sp
 from sympy.core import exprtools
 from sympy.core.cache import clear_cache
 
-from encoder_lib.proof.core.terms import MAX_BITS, check_bits
+from encoder_lib.proof.core.terms import MAX_BITS, check_power
 
 in_a_call = ContextVar("in_a_call", default=False)
 _least, _raise = exprtools._monotonic_sign, sp.Integer._eval_power
-_raise_fraction = sp.Rational._eval_power
+_raise_fraction, _is_integer = sp.Rational._eval_power, sp.Mul._eval_is_integer
 
 
 def _careful(term: sp.Expr) -> sp.Expr | None:
     """None is SymPy's own "unknown", so this only ever withholds a conclusion."""
     simple = term.is_polynomial() or (not term.is_Add and term.as_numer_denom()[1].is_number)
     return _least(term) if simple else None
+
+
+def _whole(product: sp.Mul) -> bool | None:
+    """SymPy's argument counts factors of 2, so it stands only where there is no other divisor."""
+    if said := _is_integer(product):
+        coefficient, others = product.as_coeff_mul()
+        return (coefficient.q.bit_count() == 1 and all(x.is_integer for x in others)) or None
+    return False if said is False and product._eval_is_rational() is False else None
 
 
 def _brief(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:
@@ -38,8 +49,8 @@ def _brief(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:
 
 def _bounded(rule: Callable[..., Any]) -> Callable[..., Any]:
     def apply(base: sp.Rational, exponent: sp.Expr) -> Any:
-        if in_a_call.get() and exponent.is_Rational:
-            check_bits([base], exponent)
+        if in_a_call.get():
+            check_power(base, exponent)
         return rule(base, exponent)
 
     return apply
@@ -48,5 +59,6 @@ def _bounded(rule: Callable[..., Any]) -> Callable[..., Any]:
 def mend_sympy() -> None:
     sp.Integer._eval_power = _bounded(_brief)
     sp.Rational._eval_power = _bounded(_raise_fraction)
+    sp.Mul._eval_is_integer = sp.Mul._prop_handler["integer"] = _whole
     exprtools._monotonic_sign = _careful
     clear_cache()

@@ -108,6 +108,8 @@ def _roots(coefficients: list[sp.Expr]) -> list[sp.Expr]:
     """SymPy's guess, which the caller multiplies back."""
     if len(coefficients) == 2:
         return [-coefficients[1] * t.power(coefficients[0], -1)]
+    if any(t.is_huge(number) for c in coefficients for number in c.atoms(sp.Rational)):
+        return []
     letters = Letters(*coefficients)
     found = sp.roots(sp.Poly([letters(c) for c in coefficients], sp.Dummy()), multiple=True)
     plain = all(not root.atoms(sp.Function) for root in found)

@@ -5,7 +5,7 @@ SymPy knows nothing, and so can conclude nothing.
 """
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -182,18 +182,14 @@ def is_huge(number: sp.Rational) -> bool:
     return max(abs(number.p), number.q).bit_length() > MAX_FACTORED_BITS
 
 
-def check_bits(numbers: Iterable[sp.Rational], exponent: sp.Rational) -> None:
-    bits = sum(max(abs(n.p) * n.q - 1, 0).bit_length() for n in numbers)
-    if bits * abs(exponent.p) > MAX_BITS * exponent.q:
-        raise TooLarge("Could not decide: a power is too large to work out")
-
-
 def check_power(base: sp.Expr, exponent: sp.Expr) -> None:
     """Refuse a power that SymPy would take too long to work out."""
     if not exponent.is_Rational:
         return
     numbers = (part for f in factors(base) if (part := f.as_base_exp()[0]).is_Rational)
-    check_bits(numbers, exponent)
+    bits = sum(max(abs(n.p) * n.q - 1, 0).bit_length() for n in numbers)
+    if bits * abs(exponent.p) > MAX_BITS * exponent.q:
+        raise TooLarge("Could not decide: a power is too large to work out")
     if not exponent.is_Integer and is_huge(base.as_coeff_Mul()[0]):
         raise TooLarge("Could not decide: a number is too large to take a root of")
 

@@ -14,7 +14,7 @@ from encoder_lib.proof.code.symbolic.overflow import check_integers, in_range
 from encoder_lib.proof.code.symbolic.path import Path, here, refuse
 from encoder_lib.proof.code.symbolic.rehearsal import rehearse
 from encoder_lib.proof.code.symbolic.sizes import number
-from encoder_lib.proof.code.symbolic.strides import is_packed, only_splits
+from encoder_lib.proof.code.symbolic.strides import Packing, only_splits, packing, packing_of
 from encoder_lib.proof.code.symbolic.table import Operation
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.tensors.axes import length
@@ -58,11 +58,14 @@ class StandIn(Tensor):
     _memory: Storage
     _writes: int
     _writable: bool
-    _packed: bool  # whether it is surely contiguous
+    _packed: Packing
 
     @staticmethod
     def of(
-        array: Array, memory: Storage | None = None, writable: bool = True, packed: bool = True
+        array: Array,
+        memory: Storage | None = None,
+        writable: bool = True,
+        packed: Packing = Packing.FRESH,
     ) -> "StandIn":
         made: Any = Tensor._make_wrapper_subclass(StandIn, (1,) * array.ndim, dtype=array.dtype)
         made._array, made._memory = array, memory or Storage(here())
@@ -170,10 +173,10 @@ def _run(func: Any, name: str, operation: Operation, args: Any, kwargs: dict[str
         return written
     if not tensors or (name == "einsum" and len(tensors) > 1):
         memory = "new"  # made from Python numbers, or a product
-    given = [x._packed if isinstance(x, StandIn) else x.is_contiguous() for x in tensors]
+    given = [x._packed if isinstance(x, StandIn) else packing_of(x) for x in tensors]
     if name in ("view", "view_as") and not (given[0] or only_splits(args[0].shape, result.shape)):
         raise ValueError("it merges axes of a tensor that may not be contiguous. Use reshape")
-    packed = is_packed(name, args, given, view=memory != "new")
+    packed = packing(name, args, given, view=memory != "new")
     same, shared = rehearse(func, name, args, kwargs, result)
     if memory == "new":
         if shared:

@@ -1,13 +1,15 @@
 """Which tensors are surely contiguous. torch's `view` may refuse to merge the axes of any other."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import Any
 
 import sympy as sp
+import torch
 
 from encoder_lib.proof.tensors.axes import length
 
-ALWAYS = {"contiguous", "matmul", "__matmul__", "mm", "bmm", "linear", "repeat"}
+ALWAYS = {"matmul", "__matmul__", "mm", "bmm", "linear", "repeat"}
 NEVER = {"einsum", "scaled_dot_product_attention", "diag_embed"}
 # The views that leave the entries in their order.
 KEEPING = {"view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze"}
@@ -15,15 +17,33 @@ KEEPING |= {"unsqueeze", "atleast_2d", "detach", "dropout", "as_tensor", "positi
 KEEPING |= {"to", "type_as", "float", "double", "long", "bool"}
 
 
-def is_packed(name: str, args: Sequence[Any], operands: Sequence[bool], view: bool) -> bool:
-    """Whether the result of this call is contiguous, given which of its tensors are."""
+class Packing(IntEnum):
+    UNKNOWN = 0
+    # An axis of size 1 may have any stride, and torch lays out what it computes from it by that.
+    CONTIGUOUS = 1
+    FRESH = 2  # the strides of a new tensor
+
+
+def packing_of(tensor: torch.Tensor) -> Packing:
+    if tensor.stride() == torch.empty(tensor.shape, device="meta").stride():
+        return Packing.FRESH
+    return Packing.CONTIGUOUS if tensor.is_contiguous() else Packing.UNKNOWN
+
+
+def packing(name: str, args: Sequence[Any], operands: Sequence[Packing], view: bool) -> Packing:
+    """How the result of this call is laid out, given how its tensors are."""
+    least = min(operands, default=Packing.FRESH)
     if name in ALWAYS:
-        return True
+        return Packing.FRESH
+    if name == "contiguous":
+        return max(least, Packing.CONTIGUOUS)
     if name == "__getitem__":
         first, *rest = args[1] if isinstance(args[1], tuple) and args[1] else (args[1],)
         run = isinstance(first, int) or (isinstance(first, slice) and first.step is None)
-        return all(operands) and (run or _takes_all(first)) and all(map(_takes_all, rest))
-    return all(operands) and (name in KEEPING if view else name not in NEVER)
+        kept = (run or _takes_all(first)) and all(map(_takes_all, rest))
+    else:
+        kept = name in KEEPING if view else least == Packing.FRESH and name not in NEVER
+    return least if kept else Packing.UNKNOWN
 
 
 def _takes_all(part: Any) -> bool:
