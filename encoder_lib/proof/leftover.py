@@ -52,7 +52,8 @@ def written(value: sp.Expr, parts: Sequence[sp.Basic]) -> sp.Expr:
             return sp.Dummy(node.name.lower().replace("b", "m"), integer=True)
         args = [visit(arg) for arg in node.args]
         if isinstance(node, t.Item) and args[0].name in matrices:
-            return MatrixElement(matrices[args[0].name], args[1] - 1, args[2] - 1)
+            # Past SymPy's constructor, which raises if a reader's sum has run off the matrix.
+            return sp.Expr.__new__(MatrixElement, matrices[args[0].name], args[1] - 1, args[2] - 1)
         if isinstance(node, t.Item):
             indices = args[1:2] if isinstance(node, t.Place) else args[1:]
             return bases.get(args[0].name, sp.IndexedBase(args[0].name))[tuple(indices)]

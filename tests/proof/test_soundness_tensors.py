@@ -439,3 +439,12 @@ def test_a_root_of_a_huge_number_is_not_looked_for():
     assert "seconds" not in str(refusal.value)
     with pytest.raises(NotProved, match="too large"):
         run_on_symbols(torch.sqrt, sp.Integer(3**24000 + 2))
+
+
+def test_a_sum_that_runs_off_a_matrix_is_refused_with_a_reason():
+    a, b = sp.MatrixSymbol("A", n, n), sp.MatrixSymbol("B", n, n)
+    k = sp.Symbol("k", integer=True)
+    term = a[0, k] * b[k, 0]
+    with pytest.raises(NotProved) as refusal:
+        prove_equal(Sum(term, (k, 0, n - 1)), Sum(term, (k, 1, n)))
+    assert "IndexError" not in str(refusal.value) and "A[0, n]" in str(refusal.value)
