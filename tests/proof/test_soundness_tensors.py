@@ -448,3 +448,13 @@ def test_a_sum_that_runs_off_a_matrix_is_refused_with_a_reason():
     with pytest.raises(NotProved) as refusal:
         prove_equal(Sum(term, (k, 0, n - 1)), Sum(term, (k, 1, n)))
     assert "IndexError" not in str(refusal.value) and "A[0, n]" in str(refusal.value)
+
+
+def test_no_sign_is_read_from_the_decimals_of_a_sum():
+    def bumps(x):
+        i, t = torch.arange(x.shape[0], dtype=x.dtype), torch.arange(9, dtype=x.dtype)
+        return ((i[:, None] - 50 * (t * math.pi / 2).sin() ** 2).logsumexp(1) - 1).log()
+
+    assert not run_on_symbols(bumps, V)[1].has(sp.I)
+    near_two = Sum(sp.exp(-100 * ((j - 1) * (j - 3)) ** 2), (j, 1, 10))
+    assert not (sp.log(near_two) - sp.S.Half).is_negative

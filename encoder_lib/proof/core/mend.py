@@ -7,6 +7,8 @@ denominator. For positive integers it then holds that 1/(nd) > 1/100, and drops 
 It takes any even number over 6 for an integer, so that sin(2nπm/6) becomes 0, and holds that
 6/(2n + 1) is never one.
 
+It reads the sign of a number from its decimals, and for a `Sum` those can be far off.
+
 To tidy 24^(p/q) it works out an integer of about q bits, which nothing can interrupt. Nor can
 anything interrupt the 3^(10⁹) that it makes of exp(10⁹ log 3), so within a call of the kit such a
 power is refused, and so is a root of a number too large to factor.
@@ -25,6 +27,7 @@ from encoder_lib.proof.core.terms import MAX_BITS, check_power
 in_a_call = ContextVar("in_a_call", default=False)
 _least, _raise = exprtools._monotonic_sign, sp.Integer._eval_power
 _raise_fraction, _is_integer = sp.Rational._eval_power, sp.Mul._eval_is_integer
+_has_sign = sp.Expr._eval_is_extended_positive_negative
 
 
 def _careful(term: sp.Expr) -> sp.Expr | None:
@@ -39,6 +42,10 @@ def _whole(product: sp.Mul) -> bool | None:
         coefficient, others = product.as_coeff_mul()
         return (coefficient.q.bit_count() == 1 and all(x.is_integer for x in others)) or None
     return False if said is False and product._eval_is_rational() is False else None
+
+
+def _signed(number: sp.Expr, positive: bool) -> bool | None:
+    return None if number.is_number and number.has(sp.Sum) else _has_sign(number, positive)
 
 
 def _brief(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:
@@ -60,5 +67,6 @@ def mend_sympy() -> None:
     sp.Integer._eval_power = _bounded(_brief)
     sp.Rational._eval_power = _bounded(_raise_fraction)
     sp.Mul._eval_is_integer = sp.Mul._prop_handler["integer"] = _whole
+    sp.Expr._eval_is_extended_positive_negative = _signed
     exprtools._monotonic_sign = _careful
     clear_cache()
