@@ -458,3 +458,17 @@ def test_no_sign_is_read_from_the_decimals_of_a_sum():
     assert not run_on_symbols(bumps, V)[1].has(sp.I)
     near_two = Sum(sp.exp(-100 * ((j - 1) * (j - 3)) ** 2), (j, 1, 10))
     assert not (sp.log(near_two) - sp.S.Half).is_negative
+
+
+@pytest.mark.parametrize(
+    "near_one", [lambda t: (40 * t).tanh(), lambda t: (10 * t).erf(), lambda t: (t / 10**5).cos()]
+)
+def test_no_sign_is_read_from_the_decimals_of_a_function(near_one):
+    def gap(v):
+        return near_one(torch.arange(v.shape[0], dtype=v.dtype)) - 1
+
+    entry = run_on_symbols(gap, V)[2].doit()
+    below_zero = sp.log(sp.expand(entry + 1))
+    assert not below_zero.is_positive and below_zero.is_negative is not False
+    assert sp.sqrt(below_zero**2) != below_zero
+    assert (sp.log(3) - 1).is_positive and (sp.tanh(1) - sp.E / 3).is_negative

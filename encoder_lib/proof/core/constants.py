@@ -24,6 +24,13 @@ _OPERATIONS: dict[type, Any] = {
     Sin: iv.sin,
     Cos: iv.cos,
     Atan: lambda x: iv.atan2(x, 1),
+    # SymPy's own classes, for `mend`.
+    type(sp.E): lambda: +iv.e,
+    sp.exp: iv.exp,
+    sp.log: iv.log,
+    sp.sin: iv.sin,
+    sp.cos: iv.cos,
+    sp.tanh: lambda x: 1 - 2 / (iv.exp(2 * x) + 1),
 }
 
 

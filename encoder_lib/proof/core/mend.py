@@ -7,7 +7,8 @@ denominator. For positive integers it then holds that 1/(nd) > 1/100, and drops 
 It takes any even number over 6 for an integer, so that sin(2nπm/6) becomes 0, and holds that
 6/(2n + 1) is never one.
 
-It reads the sign of a number from its decimals, and for a `Sum` those can be far off.
+It reads the sign of a number from its decimals, which can be far off for a `Sum` or a function: it
+holds that log tanh 40 is not negative. For what code can compute, such a sign comes from intervals.
 
 To tidy 24^(p/q) it works out an integer of about q bits, which nothing can interrupt. Nor can
 anything interrupt the 3^(10⁹) that it makes of exp(10⁹ log 3), so within a call of the kit such a
@@ -22,12 +23,14 @@ import sympy as sp
 from sympy.core import exprtools
 from sympy.core.cache import clear_cache
 
+from encoder_lib.proof.core.constants import enclosure
 from encoder_lib.proof.core.terms import MAX_BITS, check_power
 
 in_a_call = ContextVar("in_a_call", default=False)
 _least, _raise = exprtools._monotonic_sign, sp.Integer._eval_power
 _raise_fraction, _is_integer = sp.Rational._eval_power, sp.Mul._eval_is_integer
 _has_sign = sp.Expr._eval_is_extended_positive_negative
+_ROUNDED = (sp.Sum, sp.exp, sp.log, sp.sin, sp.cos, sp.tanh, sp.erf)
 
 
 def _careful(term: sp.Expr) -> sp.Expr | None:
@@ -45,7 +48,10 @@ def _whole(product: sp.Mul) -> bool | None:
 
 
 def _signed(number: sp.Expr, positive: bool) -> bool | None:
-    return None if number.is_number and number.has(sp.Sum) else _has_sign(number, positive)
+    if not (number.is_number and number.has(*_ROUNDED)):
+        return _has_sign(number, positive)
+    low, high = enclosure(number) or (0, 0)
+    return bool(low > 0) == positive if low * high > 0 else None
 
 
 def _brief(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:

@@ -247,11 +247,13 @@ _originals: dict[tuple[Any, str], Callable[..., Any]] = {}
 
 
 def _passing_through(original: Callable[..., Any], aware: Callable[..., Any]) -> Callable[..., Any]:
+    aware = uncatchable(aware)
+
     @wraps(original)
     def call(*args: Any, **kwargs: Any) -> Any:
         leaves = (x for arg in args for x in (arg if isinstance(arg, tuple | list) else (arg,)))
         ours = any(isinstance(leaf, _Number) for leaf in leaves)
-        return (uncatchable(aware) if ours else original)(*args, **kwargs)
+        return (aware if ours else original)(*args, **kwargs)
 
     return call
 

@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 from encoder_lib.proof.code.symbolic.arrays import DTYPES, Array, common, constant
 from encoder_lib.proof.code.symbolic.operations import OPERATIONS
 from encoder_lib.proof.code.symbolic.overflow import check_integers, in_range
-from encoder_lib.proof.code.symbolic.path import Path, here, refuse
+from encoder_lib.proof.code.symbolic.path import Path, here, refuse, uncatchable
 from encoder_lib.proof.code.symbolic.rehearsal import rehearse
 from encoder_lib.proof.code.symbolic.sizes import number
 from encoder_lib.proof.code.symbolic.strides import Packing, only_splits, packing, packing_of
@@ -142,14 +142,17 @@ class Tracing(TorchFunctionMode):
             refuse(f"The code calls {name}, which has no rule for tensors of any size")
         if torch.is_autocast_enabled("cpu"):
             refuse("The code runs under autocast, which rounds to half precision")
-        try:
-            return _run(func, name, operation, args, kwargs)
-        except NotProved as error:
-            refuse(str(error))
-        except Exception as error:  # torch might have gone on, so catching it changes nothing
-            failure = ValueError(f"the call of {name} cannot be followed at every size: {error}")
-            here().failure = here().failure or failure
-            raise failure from error
+        return _answer(func, name, operation, args, kwargs)
+
+
+@uncatchable
+def _answer(func: Any, name: str, operation: Operation, args: Any, kwargs: dict[str, Any]) -> Any:
+    try:
+        return _run(func, name, operation, args, kwargs)
+    except NotProved:
+        raise
+    except Exception as error:
+        raise ValueError(f"the call of {name} cannot be followed at every size: {error}") from error
 
 
 def _run(func: Any, name: str, operation: Operation, args: Any, kwargs: dict[str, Any]) -> Any:
