@@ -11,7 +11,7 @@ from booktools.fuzz import grids
 from booktools.fuzz.arithmetic import Undefined, Unsure, differ, is_exact
 from booktools.fuzz.oracle import Point, allows
 from encoder_lib import proof
-from encoder_lib.proof.core.forms import Permutation
+from encoder_lib.proof.core.forms import Reordering
 
 POINTS = 24  # that meet the conditions
 DRAWS = 120
@@ -88,7 +88,7 @@ def point_of(at: Mapping, seed: int = 0) -> Point:
         if not key.is_Matrix and not allows(key.base if entry else key, number):
             raise Finding(f"the counterexample has {key} = {value}, which its declaration bars")
         point.at[(key.base, *map(int, key.indices)) if entry else key] = number
-    for base in {key.base for key in at if isinstance(getattr(key, "base", None), Permutation)}:
+    for base in {key.base for key in at if isinstance(getattr(key, "base", None), Reordering)}:
         images = [value for key, value in at.items() if getattr(key, "base", None) == base]
         if len(set(images)) < len(images) or max(images) > point.whole(base.shape[0]):
             raise Finding(f"in the counterexample {dict(at)}, {base} is no permutation")

@@ -215,7 +215,7 @@ class Point:
         return indices
 
     def _entry(self, base: sp.IndexedBase, indices: list[int], bound: Bound) -> Number:
-        if isinstance(base, forms.Permutation) and (base, *indices) not in self.at:
+        if isinstance(base, forms.Reordering) and (base, *indices) not in self.at:
             keys = [(base, i + 1) for i in range(self.whole(base.shape[0], bound))]
             left = sorted({Fraction(key[1]) for key in keys} - {self.at.get(key) for key in keys})
             random.Random(f"{self.seed} {base.name}").shuffle(left)

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -23,8 +23,8 @@ HAS_THREADS = sys.platform not in ("emscripten", "wasi")
 _seconds = ContextVar("seconds", default=SECONDS)
 
 
-class _Stop(BaseException):
-    """Not an `Exception`, so that no handler on the way mistakes it for its own."""
+class _Stop(SystemExit):
+    """No handler of `Exception` mistakes it for its own, and a thread ends on it in silence."""
 
 
 @contextmanager
@@ -81,11 +81,12 @@ def _on_a_thread(work: Callable[[], Value], seconds: float) -> Value:
     outcome: Future[Value] = Future()
 
     def run() -> None:
-        with suppress(_Stop):
-            try:
-                outcome.set_result(work())
-            except (Exception, SystemExit, KeyboardInterrupt) as error:
-                outcome.set_exception(error)
+        try:
+            outcome.set_result(work())
+        except _Stop:
+            pass
+        except BaseException as error:
+            outcome.set_exception(error)
 
     worker = threading.Thread(target=run, daemon=True)
     worker.start()

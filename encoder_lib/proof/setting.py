@@ -145,7 +145,7 @@ def _bounds(node: sp.Basic) -> tuple[sp.Basic, ...]:
     found = [bound for arg in node.args for bound in _bounds(arg)]
     if isinstance(node, sp.Indexed) and node.base.shape:
         for index, size in zip(node.indices, node.base.shape, strict=True):
-            if not index.has(forms.Permutation):
+            if not index.has(forms.Reordering):
                 found += [sp.Le(a, b, evaluate=False) for a, b in ((1, index), (index, size))]
     own = {limit[0] for limit in getattr(node, "limits", ())}
     return tuple(bound for bound in dict.fromkeys(found) if not bound.free_symbols & own)

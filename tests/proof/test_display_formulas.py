@@ -15,7 +15,7 @@ from encoder_lib.proof.core.forms import (
     ForAll,
     Largest,
     Mask,
-    Permutation,
+    Reordering,
     Same,
     Traced,
     total,
@@ -27,7 +27,7 @@ n, h, d = sp.symbols("n h d", integer=True, positive=True)
 SIZES = {n: 2, h: 2, d: 2}
 x, Q, K, V, WO, W1 = map(sp.IndexedBase, ["x", "W_Q", "W_K", "W_V", "W_O", "W_1"])
 q, k, v, gamma = map(sp.IndexedBase, ["q", "k", "v", "gamma"])
-b, order = Mask("b", integer=True), Permutation("pi", integer=True)
+b, order = Mask("b", integer=True), Reordering("pi", integer=True)
 NAMES = {x: "x", Q: "W^{Q}", K: "W^{K}", V: "W^{V}", WO: "W^{O}", W1: "W^{(1)}"}
 NAMES |= {q: "q", k: "k", v: "v", gamma: r"\gamma", b: "b", order: r"\pi"}
 

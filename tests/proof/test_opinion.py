@@ -16,7 +16,7 @@ from encoder_lib.proof.core.forms import (
     ForAll,
     Largest,
     Mask,
-    Permutation,
+    Reordering,
     Same,
     Traced,
 )
@@ -42,7 +42,7 @@ s, t = sp.IndexedBase("s", real=True), sp.IndexedBase("t", real=True)
 p = sp.IndexedBase("p", positive=True)
 u = sp.IndexedBase("u", shape=(n,), real=True)
 b = Mask("b", shape=(n, n), integer=True, nonnegative=True)
-order = Permutation("order", shape=(n,), integer=True, positive=True)
+order = Reordering("order", shape=(n,), integer=True, positive=True)
 A, B, C = (sp.MatrixSymbol(name, n, n) for name in "ABC")
 f, g = sp.Function("f"), sp.Function("g", positive=True)
 ONE = sin(x) ** 2 + cos(x) ** 2

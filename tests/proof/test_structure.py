@@ -2,6 +2,13 @@
 
 import ast
 from graphlib import TopologicalSorter
+from importlib import import_module
+
+from sympy import Basic
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.pretty.pretty import PrettyPrinter
+from sympy.printing.repr import ReprPrinter
+from sympy.printing.str import StrPrinter
 
 from booktools.editions import ROOT, read
 
@@ -42,3 +49,17 @@ def test_the_second_opinion_shares_no_rule_with_the_core():
 
 def test_no_files_import_each_other_in_a_circle():
     assert set(TopologicalSorter(OURS).static_order()) == set(FILES)
+
+
+def test_no_class_is_mistaken_by_a_printer_for_one_of_sympys():
+    """SymPy's printers go by the name of a class."""
+    own = [
+        kind
+        for module in FILES
+        for kind in vars(import_module(module)).values()
+        if isinstance(kind, type) and issubclass(kind, Basic) and kind.__module__ == module
+    ]
+    assert len(own) > 20
+    for printer in (LatexPrinter, PrettyPrinter, ReprPrinter, StrPrinter):
+        taken = {kind.__name__ for kind in own if hasattr(printer, f"_print_{kind.__name__}")}
+        assert taken <= {"Expectation"}  # which means the same to both

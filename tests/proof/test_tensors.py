@@ -14,7 +14,7 @@ from encoder_lib.model.dot_product import masked_softmax
 from encoder_lib.proof import refute
 from encoder_lib.proof.code.symbolic import trace
 from encoder_lib.proof.core.errors import NotProved
-from encoder_lib.proof.core.forms import AtLeast, ForAll, Largest, Permutation, Same, Traced
+from encoder_lib.proof.core.forms import AtLeast, ForAll, Largest, Reordering, Same, Traced
 from encoder_lib.proof.tensors import (
     align,
     formula_tensor,
@@ -61,7 +61,7 @@ def loops(node, at):
         place = tuple(round(loops(index, at)) - 1 for index in node.indices)
         if min(place) < 0:
             raise IndexError(place)
-        return at[node.base.name][place].item() + isinstance(node.base, Permutation)
+        return at[node.base.name][place].item() + isinstance(node.base, Reordering)
     if node.is_Atom:
         return float(node)
     if isinstance(node, sp.Sum | Largest | ForAll):

@@ -18,6 +18,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from encoder_lib.proof.code.fixed.program import entries_of, matrix_shape
+from encoder_lib.proof.code.inputs import is_foreign
 from encoder_lib.proof.code.samples import reaching, sample, unknowns
 from encoder_lib.proof.code.scalars import exact
 from encoder_lib.proof.core.errors import NotProved
@@ -29,6 +30,7 @@ from encoder_lib.proof.tensors.terms import rebuild
 
 TRIES, ENTRIES = 40, 12
 MAX_COMPARED = 600  # the product of the sizes at a further point; one on two axes counts twice
+_TESTS = (AtLeast, Same, sp.Rel, sp.KroneckerDelta)
 FORMS = {"real": torch.Tensor.double, "bool": torch.Tensor.bool, "index": torch.Tensor.long}
 
 
@@ -118,7 +120,7 @@ def confirm(
 
 def _past_thresholds(outputs: list[_Formula], sizes: Counter[sp.Symbol]) -> list[dict]:
     """For each size, a value beyond the integers that the formula compares with."""
-    tests = (x for x in nodes(*(f.entries for f in outputs)) if isinstance(x, AtLeast | Same))
+    tests = (x for x in nodes(*(f.entries for f in outputs)) if isinstance(x, _TESTS))
     written = (abs(x) for x in nodes(*tests) if x.is_Integer)
     if not (top := max((x for x in written if 2 < x < MAX_COMPARED), default=0)):
         return []
@@ -179,7 +181,7 @@ def _opaque(given: list[_Formula]) -> dict[sp.Basic, sp.Dummy]:
     return {
         part: sp.Dummy(f"u{k}", **{fact: True for fact in facts if getattr(part, f"is_{fact}")})
         for k, part in enumerate(parts)
-        if isinstance(part, kinds)
+        if isinstance(part, kinds) or is_foreign(part)
     }
 
 

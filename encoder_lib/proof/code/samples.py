@@ -11,7 +11,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from encoder_lib.proof import opinion
-from encoder_lib.proof.core.forms import Mask, Permutation
+from encoder_lib.proof.core.forms import Mask, Reordering
 from encoder_lib.proof.core.trees import nodes, remember
 
 MAX_SIZE = 64
@@ -105,7 +105,7 @@ def _array(entry: sp.Indexed, values: dict, random: Random, positive: bool) -> d
     array = entry.base
     shape = [int(size.xreplace(values)) for size in array.shape or ()] or [UNSHAPED] * entry.rank
     places = list(product(*(range(1, size + 1) for size in shape)))
-    if isinstance(array, Permutation):
+    if isinstance(array, Reordering):
         entries = random.sample(range(1, len(places) + 1), len(places))
     elif isinstance(array, Mask):
         share = random.choice((0.25, 0.5, 0.75))

@@ -10,7 +10,7 @@ class Mask(sp.IndexedBase):
     """An array of unknown 0s and 1s. Declare it `integer=True, nonnegative=True`."""
 
 
-class Permutation(sp.IndexedBase):
+class Reordering(sp.IndexedBase):
     """An unknown reordering of 1, …, n, where (n,) is its shape. Declare it a positive integer."""
 
 

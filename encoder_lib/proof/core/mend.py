@@ -8,28 +8,37 @@ It takes any even number over 6 for an integer, so that sin(2nπm/6) becomes 0, 
 6/(2n + 1) is never one.
 
 It reads the sign of a number from its decimals, which can be far off for a `Sum` or a function: it
-holds that log tanh 40 is not negative. For what code can compute, such a sign comes from intervals.
+holds that log tanh 40 is not negative. Such a sign now comes from intervals, or is left unknown.
+
+It lifts a `Piecewise` out of whatever holds it, even the sum that binds the index in its condition.
+It does so whenever it builds a `Sum`, a `Product` or another `Piecewise` round one.
 
 To tidy 24^(p/q) it works out an integer of about q bits, which nothing can interrupt. Nor can
 anything interrupt the 3^(10⁹) that it makes of exp(10⁹ log 3), so within a call of the kit such a
 power is refused, and so is a root of a number too large to factor.
 """
 
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
 import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core import exprtools
 from sympy.core.cache import clear_cache
 
 from encoder_lib.proof.core.constants import enclosure
+from encoder_lib.proof.core.forms import Expectation, Traced
 from encoder_lib.proof.core.terms import MAX_BITS, check_power
+from encoder_lib.proof.core.trees import nodes
 
 in_a_call = ContextVar("in_a_call", default=False)
 _least, _raise = exprtools._monotonic_sign, sp.Integer._eval_power
 _raise_fraction, _is_integer = sp.Rational._eval_power, sp.Mul._eval_is_integer
 _has_sign = sp.Expr._eval_is_extended_positive_negative
+_fold = sp.piecewise_fold
+_SEALED = (ExprWithLimits, sp.Derivative, sp.Subs, Expectation, Traced)
 _ROUNDED = (sp.Sum, sp.exp, sp.log, sp.sin, sp.cos, sp.tanh, sp.erf)
 
 
@@ -54,6 +63,16 @@ def _signed(number: sp.Expr, positive: bool) -> bool | None:
     return bool(low > 0) == positive if low * high > 0 else None
 
 
+def _folded(expr: Any, evaluate: bool | None = True) -> Any:
+    """Unchanged, if a `Piecewise` would leave a binder or a mark, or stands in a condition."""
+    if not isinstance(expr, sp.Basic):
+        return expr
+    parts = nodes(expr)
+    sealed = [part for part in parts if isinstance(part, _SEALED)]
+    sealed += [pair.cond for part in parts if part.is_Piecewise for pair in part.args]
+    return expr if any(part.is_Piecewise for part in nodes(*sealed)) else _fold(expr, evaluate)
+
+
 def _brief(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:
     """None leaves the power as it was written."""
     slow = exponent.is_Rational and (exponent.q - 1) * base.p.bit_length() > MAX_BITS
@@ -75,4 +94,7 @@ def mend_sympy() -> None:
     sp.Mul._eval_is_integer = sp.Mul._prop_handler["integer"] = _whole
     sp.Expr._eval_is_extended_positive_negative = _signed
     exprtools._monotonic_sign = _careful
+    for name, module in list(sys.modules.items()):  # each has imported it by name
+        if name.partition(".")[0] == "sympy" and vars(module).get("piecewise_fold") is _fold:
+            vars(module)["piecewise_fold"] = _folded
     clear_cache()

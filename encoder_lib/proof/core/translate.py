@@ -105,7 +105,7 @@ class Translator(Scope):
 
     def _item(self, node: sp.Indexed) -> sp.Expr:
         base, indices = node.base, [self(index) for index in node.indices]
-        if isinstance(base, forms.Permutation):
+        if isinstance(base, forms.Reordering):
             if base.shape[0].free_symbols.intersection(self.values):
                 raise NotProved(f"The size of the permutation {base} must not be an index")
             return t.Place(self.name(base), *indices, self(base.shape[0]))

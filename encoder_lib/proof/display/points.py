@@ -6,7 +6,7 @@ from decimal import MAX_EMAX, MIN_EMIN, ROUND_DOWN, Context
 import mpmath
 import sympy as sp
 
-from encoder_lib.proof.core.forms import Permutation
+from encoder_lib.proof.core.forms import Reordering
 from encoder_lib.proof.core.trees import size
 from encoder_lib.proof.display.layout import COMMA, wrap
 from encoder_lib.proof.display.spelling import array_name
@@ -66,7 +66,7 @@ def _point(at: Mapping) -> Iterator[str]:
 def _fills_an_array(base: sp.IndexedBase, at: Mapping) -> bool:
     """Whether its entries are counted from 1, and near enough together to be laid out."""
     places = [x.indices for x in at if x.is_Indexed and x.base == base]
-    if isinstance(base, Permutation) or len({*map(len, places)}) > 1:
+    if isinstance(base, Reordering) or len({*map(len, places)}) > 1:
         return False
     if not all(index.is_Integer and index >= 1 for place in places for index in place):
         return False

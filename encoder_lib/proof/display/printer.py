@@ -12,7 +12,7 @@ from encoder_lib.proof.core.forms import (
     ForAll,
     Largest,
     Mask,
-    Permutation,
+    Reordering,
     Same,
     Traced,
 )
@@ -71,7 +71,7 @@ class Printer(LatexPrinter):
 
     def _print_Indexed(self, entry: sp.Indexed) -> str:
         name = array_name(entry.base.name)
-        if isinstance(entry.base, Permutation):
+        if isinstance(entry.base, Reordering):
             return f"{name}({', '.join(map(self._print, entry.indices))})"
         return self.entry(name, entry.indices)
 

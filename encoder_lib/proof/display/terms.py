@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from encoder_lib.proof.core.forms import Binder, Entries, Expectation, Permutation, Traced
+from encoder_lib.proof.core.forms import Binder, Entries, Expectation, Reordering, Traced
 from encoder_lib.proof.core.trees import nodes, remember
 
 BINDERS = (sp.Sum, sp.Product, Binder)
@@ -143,7 +143,7 @@ def weight(node: sp.Basic) -> int:
 def is_place(node: sp.Basic) -> bool:
     """Whether it could stand as a subscript."""
     if isinstance(node, sp.Indexed):
-        return isinstance(node.base, Permutation)
+        return isinstance(node.base, Reordering)
     if node.is_Atom:
         return bool(node.is_integer)
     return isinstance(node, sp.Add | sp.Mul | sp.floor | sp.Mod) and all(map(is_place, node.args))

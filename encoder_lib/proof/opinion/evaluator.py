@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-from encoder_lib.proof.core.forms import Permutation
+from encoder_lib.proof.core.forms import Reordering
 from encoder_lib.proof.opinion import calculus
 from encoder_lib.proof.opinion.arithmetic import RATIONAL, Arithmetic, Number, Undefined, Unsure
 from encoder_lib.proof.opinion.grids import Grid, Grids
@@ -194,7 +194,7 @@ class Evaluator:
             if place == indices:
                 return value
         shape = self.shapes[base]
-        if isinstance(base, Permutation) and (base, (1,)) not in self.used:
+        if isinstance(base, Reordering) and (base, (1,)) not in self.used:
             self.spend(shape[0])
             self.point.order(base, shape[0])
             self.used |= {(base, (k + 1,)): None for k in range(shape[0])}

@@ -10,7 +10,7 @@ from typing import Any
 
 import sympy as sp
 
-from encoder_lib.proof.core.forms import Mask, Permutation
+from encoder_lib.proof.core.forms import Mask, Reordering
 from encoder_lib.proof.opinion.arithmetic import HALF, Number, Unsure, native
 
 # A key is a Symbol, (array, indices), (matrix, (row, column)) or (function, powers of a term).
@@ -55,7 +55,7 @@ def allowed(value: Number, key: Key) -> bool:
     owner = owner_of(key)
     if isinstance(owner, sp.FunctionClass):
         return type(value) in (int, Fraction)
-    if isinstance(owner, Permutation) or (isinstance(owner, Mask) and value not in (0, 1)):
+    if isinstance(owner, Reordering) or (isinstance(owner, Mask) and value not in (0, 1)):
         return False
     return has(value, declared(owner))
 
@@ -148,7 +148,7 @@ class Point:
         }.get(name)
         return value if value is not None and allowed(value, key) else self._pick(owner, values)
 
-    def order(self, base: Permutation, n: int) -> list[int]:
+    def order(self, base: Reordering, n: int) -> list[int]:
         if (base, n) not in self.orders:
             given = {
                 k: self.values[base, (k,)] for k in range(1, n + 1) if (base, (k,)) in self.kept

@@ -9,7 +9,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from encoder_lib.proof import opinion
 from encoder_lib.proof.core.errors import NotProved, plain
-from encoder_lib.proof.core.forms import Mask, Permutation, Traced
+from encoder_lib.proof.core.forms import Mask, Reordering, Traced
 from encoder_lib.proof.core.trees import nodes
 from encoder_lib.proof.tensors.axes import (
     Axis,
@@ -24,6 +24,7 @@ from encoder_lib.proof.tensors.axes import (
 )
 from encoder_lib.proof.tensors.tensor import Kind, SymbolTensor
 from encoder_lib.proof.tensors.terms import (
+    MAX_ALL_CASES,
     MAX_CASES,
     by_cases,
     for_every,
@@ -54,7 +55,7 @@ def symbol_permutation(name: str, n: Any) -> SymbolTensor:
 
     In a formula it counts from 1, as every index does: that row is `x[order[i], j]`.
     """
-    return _unknown(Permutation, name, (n,), "index", integer=True, positive=True)
+    return _unknown(Reordering, name, (n,), "index", integer=True, positive=True)
 
 
 def _unknown(
@@ -68,7 +69,7 @@ def _unknown(
     shape = tuple(map(length, axes))
     places = new_places([whole(size) for size in shape], [name])
     body = form(name, shape=shape, **declared)[tuple(map(flat, places))]
-    body -= int(form is Permutation)
+    body -= int(form is Reordering)
     return SymbolTensor(axes, places, body, kind, fixed_sizes=_numbers(axes, least=1), name=name)
 
 
@@ -89,6 +90,8 @@ def formula_tensor(entry: Callable[..., Any], *axes: Any) -> SymbolTensor:
         for index, size in place
         if size.is_Integer and size <= MAX_CASES and (len(place) > 1 or size == 1)
     ]
+    if (count := length(size for _, size in cased)) > MAX_ALL_CASES:
+        raise ValueError(f"The small factors give {count} cases; the limit is {MAX_ALL_CASES}")
 
     def call(chosen: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
         if len(chosen) < len(cased):

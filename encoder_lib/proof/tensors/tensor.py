@@ -8,7 +8,7 @@ import sympy as sp
 
 from encoder_lib.proof import display
 from encoder_lib.proof.core.errors import NotProved, plain
-from encoder_lib.proof.core.forms import Entries, Permutation, Traced
+from encoder_lib.proof.core.forms import Entries, Reordering, Traced
 from encoder_lib.proof.core.trees import nodes
 from encoder_lib.proof.matrices import traced
 from encoder_lib.proof.tensors.axes import (
@@ -47,6 +47,7 @@ class SymbolTensor:
     needs: tuple[sp.Basic, ...] = ()
     fixed_sizes: tuple[tuple[int, ...], ...] = ()
     name: str = ""  # only an unknown has one
+    ran: bool = False  # it came out of code, so `needs` is all that its entries need to be real
 
     __iter__ = None  # or Python would count through `__getitem__` for ever
 
@@ -108,7 +109,7 @@ class SymbolTensor:
                 raise IndexError(f"An index is {digit}; it must be from 1 to {size}")
             if self.name and len(place) == 1 and size != 1:  # an unknown carries its own shape
                 continue
-            permuted = isinstance(digit, sp.Indexed) and isinstance(digit.base, Permutation)
+            permuted = isinstance(digit, sp.Indexed) and isinstance(digit.base, Reordering)
             if permuted and evident(size - digit.base.shape[0]):
                 continue
             if not evident(digit - 1):

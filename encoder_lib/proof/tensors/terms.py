@@ -12,6 +12,7 @@ from encoder_lib.proof.core.trees import nodes, size
 from encoder_lib.proof.tensors.axes import Axis, Limit, Place, evident
 
 MAX_CASES = 8  # a factor that is a number up to this is taken case by case
+MAX_ALL_CASES = 4096  # of all the factors together
 MAX_SIMPLIFIED = 120  # leaves; SymPy takes exponential time over the signs of nested sums
 
 

@@ -91,6 +91,14 @@ def _factors(value: sp.Expr) -> set[sp.Expr]:
     return set() if value.is_Rational and value != 0 else {value}
 
 
+def by_factor(need: sp.Basic) -> list[sp.Basic]:
+    """ab ≠ 0 as a ≠ 0 and b ≠ 0, but for those that are settled. Any other need stays whole."""
+    if not isinstance(need, sp.Ne):
+        return [need]
+    doubts = (sp.Ne(factor, 0, evaluate=False) for factor in _factors(need.lhs))
+    return [doubt for doubt in doubts if not settled(doubt)]
+
+
 def shown_needs(*values: sp.Expr) -> set[sp.Basic]:
     """What anyone can see that these values may need: no divisor or logarithm's argument is 0."""
     parts = nodes(*values)
@@ -116,13 +124,13 @@ def _provided(needs: Iterable[sp.Rel], value: Callable[[], sp.Expr]) -> Cell:
         if isinstance(need, sp.Ne) and need.lhs == 0:
             return undefined()
         if isinstance(need, sp.Ne):
-            doubts += [sp.Ne(factor, 0, evaluate=False) for factor in _factors(need.lhs)]
+            doubts += by_factor(need)
         elif not settled(need):
             return undefined(
                 f"The code takes a root or logarithm of {plain(need.lhs)}, which may be negative"
             )
     made = cell(value())
-    return Cell(made.value, frozenset(d for d in doubts if not settled(d)), made.fault)
+    return Cell(made.value, frozenset(doubts), made.fault)
 
 
 def _sign(x: Cell) -> sp.Expr:

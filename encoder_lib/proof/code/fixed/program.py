@@ -8,13 +8,19 @@ import numpy as np
 import sympy as sp
 import torch
 
-from encoder_lib.proof.code.fixed.cells import NOT_FINITE, Cell, certain_needs, shown_needs
+from encoder_lib.proof.code.fixed.cells import (
+    NOT_FINITE,
+    Cell,
+    by_factor,
+    certain_needs,
+    shown_needs,
+)
 from encoder_lib.proof.code.fixed.guards import guarded
 from encoder_lib.proof.code.fixed.interpreter import check_kinds
 from encoder_lib.proof.code.fixed.operations import each
+from encoder_lib.proof.code.inputs import real_where
 from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.forms import Traced
-from encoder_lib.proof.core.statement import settled
 from encoder_lib.proof.core.trees import nodes
 from encoder_lib.proof.matrices import Computed, Sizes, computed, origins, traced
 from encoder_lib.proof.tensors.making import unwrap
@@ -52,7 +58,7 @@ def _input_cell(entry: sp.Expr) -> Cell:
     unreal = any(part is sp.I or (part.is_Symbol and part.is_real is False) for part in parts)
     if unreal and not entry.is_real:
         raise NotProved(f"The input {plain(entry)} may not be real, and a tensor's entries are")
-    doubts = (need for need in certain_needs(entry) if not settled(need))
+    doubts = (each for need in real_where(entry, needs) for each in by_factor(need))
     return Cell(entry, frozenset((*needs, *doubts)))
 
 

@@ -11,17 +11,20 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 import torch
+from sympy.core.function import AppliedUndef
+from sympy.matrices.expressions.matexpr import MatrixElement
 
+from encoder_lib.proof.code.inputs import real_where
 from encoder_lib.proof.code.symbolic.arrays import Array, lift
 from encoder_lib.proof.code.symbolic.path import Indices, Path, active, opposite, refuse
 from encoder_lib.proof.code.symbolic.signs import choose
 from encoder_lib.proof.code.symbolic.sizes import aware_of_sizes, number, value_of
 from encoder_lib.proof.code.symbolic.stand_ins import StandIn, Storage, Tracing, array_of
 from encoder_lib.proof.core.errors import NotProved, plain
-from encoder_lib.proof.core.forms import AtLeast, ForAll, Same
+from encoder_lib.proof.core.forms import AtLeast, Entries, ForAll, Same
 from encoder_lib.proof.core.trees import nodes
 from encoder_lib.proof.tensors import SymbolTensor
-from encoder_lib.proof.tensors.axes import length, refine
+from encoder_lib.proof.tensors.axes import length, limits_of, refine
 from encoder_lib.proof.tensors.making import unwrap
 from encoder_lib.proof.tensors.tensor import Kind
 from encoder_lib.proof.tensors.terms import finished
@@ -42,7 +45,8 @@ def trace(function: Callable[..., Any], inputs: Sequence[Any], branches: list | 
 
     If the code branches on sizes, `branches` gets the facts of each path that has a formula.
     """
-    given = list(map(_input, inputs))
+    checked = {id(value): _real(_input(value)) for value in inputs}
+    given = [checked[id(value)] for value in inputs]
     tensors = [value for value in given if isinstance(value, SymbolTensor)]
     leaves = nodes(*(part for t in tensors for part in (t.body, *t.shape)))
     named = (leaf for leaf in leaves if isinstance(leaf, sp.Symbol | sp.IndexedBase))
@@ -80,7 +84,7 @@ def trace(function: Callable[..., Any], inputs: Sequence[Any], branches: list | 
         for axis in tensor.axes:  # an axis as long as an input's (h, d) takes (a, c) too
             alike = [known for known in declared if (length(known),) == axis]
             axes.append(alike[0] if len(alike) == 1 else axis)
-        return replace(tensor, axes=tuple(axes), needs=outcome.needs, fixed_sizes=sizes)
+        return replace(tensor, axes=tuple(axes), needs=outcome.needs, fixed_sizes=sizes, ran=True)
 
     return _rebuild(outcome.result, map(finish, _tensors(outcome.result)))
 
@@ -102,14 +106,23 @@ def _input(given: Any) -> SymbolTensor | None:
     return SymbolTensor((), (), body, "index" if integer else "real", needs, sizes, "number")
 
 
-def _hand_over(tensor: SymbolTensor | None, memory: Storage) -> Any:
-    if tensor is None:
-        return None
+def _real(tensor: SymbolTensor | None) -> SymbolTensor | None:
+    """The same, with all that its entries need to be real numbers."""
+    if tensor is None or tensor.ran:
+        return tensor
     for part in nodes(tensor.body):
-        if isinstance(part, sp.Symbol | sp.Indexed) and not part.is_real:
+        unknown = isinstance(part, sp.Symbol | sp.Indexed | AppliedUndef | MatrixElement)
+        if unknown and not part.is_real:
             raise NotProved(f"{plain(part)} may not be real; declare it with real=True")
         if part in (sp.I, sp.oo, -sp.oo, sp.zoo, sp.nan):
             raise NotProved(f"An input holds {part}; its entries must be real numbers")
+    further = real_where(Entries(tensor.body, *limits_of(*tensor.places)), tensor.needs)
+    return replace(tensor, needs=(*tensor.needs, *further))
+
+
+def _hand_over(tensor: SymbolTensor | None, memory: Storage) -> Any:
+    if tensor is None:
+        return None
     for need in tensor.needs:
         memory.path.need(need)
     if tensor.name and not tensor.axes and tensor.kind == "index":

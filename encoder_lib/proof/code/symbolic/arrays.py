@@ -1,5 +1,6 @@
 """A tensor during a trace: its axes, and a function from places to its entry."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import product
@@ -25,7 +26,7 @@ from encoder_lib.proof.tensors.axes import (
     refine,
     whole,
 )
-from encoder_lib.proof.tensors.terms import MAX_CASES, QuietSum, finished, for_every
+from encoder_lib.proof.tensors.terms import MAX_ALL_CASES, MAX_CASES, QuietSum, finished, for_every
 
 DTYPES = (torch.bool, torch.int64, torch.float32, torch.float64)
 MAX_CONSTANT = 1024  # entries, unless they are all equal
@@ -213,6 +214,8 @@ def cases(places: Sequence[Place]) -> tuple[list[tuple[Place, ...]], tuple[Any, 
         small = size.is_Integer and size <= MAX_CASES
         return [(sp.Integer(k + 1), size) for k in range(size)] if small else [(index, size)]
 
+    if math.prod(len(digits(*d)) for place in places for d in place) > MAX_ALL_CASES:
+        return [tuple(places)], limits_of(*places)
     written = list(product(*(product(*(digits(*d) for d in place)) for place in places)))
     return written, tuple(limit for limit in limits_of(*written[0]) if limit[0].is_Symbol)
 

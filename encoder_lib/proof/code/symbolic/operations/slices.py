@@ -20,7 +20,7 @@ from encoder_lib.proof.code.symbolic.path import here
 from encoder_lib.proof.code.symbolic.signs import ONE, ZERO, at_least, same
 from encoder_lib.proof.code.symbolic.sizes import floor_divide, size_of
 from encoder_lib.proof.code.symbolic.table import stands_for
-from encoder_lib.proof.core.forms import Permutation
+from encoder_lib.proof.core.forms import Reordering
 from encoder_lib.proof.tensors.axes import (
     Place,
     decompose,
@@ -140,7 +140,7 @@ def _looked_up(index: Array, input: Array, dim: int) -> None:
         )
     places, size = here().free(index.axes), input.shape[dim]
     digit = index(*places).plain + 1
-    if isinstance(digit, sp.Indexed) and isinstance(digit.base, Permutation):
+    if isinstance(digit, sp.Indexed) and isinstance(digit.base, Reordering):
         here().need_at_least(size, digit.base.shape[0], "the permutation is longer than the axis")
         return
     for a, b in ((digit, ONE), (size, digit)):

@@ -1,0 +1,63 @@
+"""What an input needs to be a real number. It is noted at once, as the code may cancel it."""
+
+from collections.abc import Sequence
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from encoder_lib.proof.core import terms as t
+from encoder_lib.proof.core.admit import KNOWN, hypothesis
+from encoder_lib.proof.core.errors import NotProved, plain
+from encoder_lib.proof.core.facts import NONNEGATIVE, Fact
+from encoder_lib.proof.core.forms import Largest
+from encoder_lib.proof.core.statement import Statement
+from encoder_lib.proof.core.translate import Translator
+from encoder_lib.proof.core.trees import nodes
+
+
+def is_foreign(node: sp.Basic) -> bool:
+    """A function that the rules do not know, such as cosh."""
+    known = type(node) in KNOWN or isinstance(node, AppliedUndef)
+    return isinstance(node, sp.Function) and not known
+
+
+class _Real(Translator):
+    """The rules' reading, in which a root or a logarithm also needs an argument of at least 0."""
+
+    def _term(self, node: sp.Basic) -> sp.Expr:
+        if is_foreign(node):
+            for argument in node.args:
+                self(argument)
+            undeclared = (x for x in node.free_symbols if x.is_Symbol and x.is_real is None)
+            if not node.xreplace({x: sp.Dummy(real=True) for x in undeclared}).is_real:
+                raise NotProved(f"The input {plain(node)} may not be real")
+            return sp.Dummy(real=True)
+        term = super()._term(node)
+        if isinstance(node, sp.log) or (node.is_Pow and not t.is_integer(self(node.exp))):
+            self._nonnegative(node.args[0])
+        return term
+
+    def _nonnegative(self, written: sp.Expr) -> None:
+        value, (taken, condition) = self(written), self.branch
+        if taken != 1 and self._open(Fact(value, NONNEGATIVE)):
+            value = taken * value
+            written = sp.Piecewise((written, condition), (0, True), evaluate=False)
+        self.require(Fact(value, NONNEGATIVE), sp.Ge(written, 0, evaluate=False))
+
+
+def _is_partial(node: sp.Basic) -> bool:
+    """Whether it can lack a real value where its arguments have one."""
+    if node.is_Pow:
+        return not (node.exp.is_Integer and node.exp >= 0)
+    kinds = (sp.log, sp.tan, sp.Piecewise, Largest, sp.Derivative)
+    return isinstance(node, kinds) or is_foreign(node)
+
+
+def real_where(value: sp.Expr, known: Sequence[sp.Basic] = ()) -> tuple[sp.Basic, ...]:
+    """What an expression, or `Entries`, needs beyond `known` to be real if its symbols are."""
+    if not any(map(_is_partial, nodes(value))):
+        return ()
+    statement, scope = Statement([], known), _Real([])
+    for _ in scope.entries([value]):
+        statement.settle(scope.needs)
+    return tuple(hypothesis(need) for need in statement.conditions if need not in known)

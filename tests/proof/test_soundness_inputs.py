@@ -1,0 +1,138 @@
+"""Wrong verdicts that are easy to give about code whose input is itself a formula."""
+
+import pytest
+import sympy as sp
+import torch
+from sympy import Eq, Piecewise, Sum
+
+from encoder_lib.proof import (
+    NotProved,
+    formula_tensor,
+    largest,
+    opinion,
+    prove_equal,
+    refute,
+    run_on_symbols,
+    symbol_tensor,
+)
+
+n, i, j = sp.symbols("n i j", integer=True, positive=True)
+x = sp.Symbol("x", real=True)
+V = symbol_tensor("V", n)
+
+pytestmark = pytest.mark.usefixtures("defences")
+
+
+def earlier(i, j):
+    return Piecewise((V[j], j <= i), (0, True))
+
+
+def met(proof, entries):
+    at = {n: len(entries), x: entries[0]} | {V[k + 1]: v for k, v in enumerate(entries)}
+    at = {key: sp.Integer(value) for key, value in at.items()}
+    return all(opinion.evaluate(condition, at) for condition in proof.conditions)
+
+
+def test_a_piecewise_stays_inside_what_binds_its_symbol():
+    step = Piecewise((x, j <= i), (0, True))
+    corner = Piecewise((x, x > 0), (0, True))
+    wholes = [Sum(step, (j, 1, n)), largest(step, (j, 1, n)), sp.Derivative(corner, x)]
+    for whole in wholes:
+        assert sp.piecewise_fold(1 + whole) == 1 + whole
+        assert Sum(sp.exp(whole) * step, (i, 1, n)).has(whole)
+        choice = Piecewise((1, Eq(whole, 3)), (0, True))
+        assert choice.has(whole) and Sum(2 * choice, (i, 1, n)).has(whole)
+    assert sp.piecewise_fold(2 * corner) == Piecewise((2 * x, x > 0), (0, True))
+
+
+def test_a_count_of_cases_may_be_used_as_an_index():
+    causal = formula_tensor(lambda i, j: Piecewise((1, j <= i), (0, True)), n, n)
+    table = formula_tensor(lambda i: Piecewise((0, n <= 4), (1, Eq(i, 3)), (0, True)), n + 1)
+    result = run_on_symbols(lambda g, c: g[(c > 0).sum(1)], table, causal)
+    assert [opinion.evaluate(result[k], {n: sp.Integer(5)}) for k in (1, 2, 3)] == [0, 1, 0]
+    with pytest.raises(NotProved):
+        prove_equal(result, 0)
+
+
+@pytest.mark.parametrize("over", [Sum, largest])
+def test_a_condition_keeps_its_piecewise_inside_its_sum(over):
+    def before(i):
+        return over(earlier(i, j), (j, 1, n))
+
+    shares = Sum(-37 / (before(i) - 37) + before(i) / (before(i) - 37), (i, 1, n))
+    proof = prove_equal(shares, n)
+    assert all(c.free_symbols.isdisjoint({i, j}) for c in proof.conditions)
+    assert met(proof, [1, 2]) and not met(proof, [37, 2]) and not met(proof, [0, 37])
+
+
+def test_a_sum_of_ones_own_round_a_result_means_what_it_says():
+    rows = formula_tensor(earlier, n, n)
+    each = run_on_symbols(lambda c: c.sum(1).exp(), rows)
+    whole = run_on_symbols(lambda c: c.sum(1).exp().sum(), rows)
+    assert prove_equal(Sum(each[i], (i, 1, n)), whole)
+    with pytest.raises(NotProved):
+        refute(Sum(each[i], (i, 1, n)), whole)
+
+
+PARTIAL = [  # a function, an argument at which it is real, and one at which it is not
+    (lambda v: 1 / v, 2, 0),
+    (lambda v: sp.sqrt(v), 0, -1),
+    (lambda v: sp.log(v), 1, -1),
+    (lambda v: sp.log(v**2), -1, 0),
+    (lambda v: v ** sp.Rational(-3, 2), 1, 0),
+    (lambda v: sp.sqrt(4 - v), 4, 5),
+    (lambda v: Piecewise((sp.sqrt(v - 3), v > 0), (1, True)), -1, 1),
+    (lambda v: Piecewise((1 / (v * (v - 3)), v > 0), (1, True)), 0, 3),
+    (lambda v: Sum(1 / (v - j), (j, 1, n)), 0, 1),
+]
+
+
+@pytest.mark.parametrize(("function", "good", "bad"), PARTIAL)
+def test_what_an_input_needs_outlasts_the_input(function, good, bad):
+    every = run_on_symbols(lambda a: a - a, formula_tensor(lambda i: function(V[i]), n))
+    beside = run_on_symbols(lambda v, a: v + a - a - v, V, function(x))
+    one = run_on_symbols(lambda a: a - a, function(x))
+    for result in (every, beside, one[0]):
+        proof = prove_equal(result, 0)
+        assert met(proof, [good, good]) and not met(proof, [bad, good])
+    assert not met(prove_equal(every, 0), [good, bad])
+
+
+def test_an_input_that_exists_only_at_small_sizes_proves_nothing_at_every_size():
+    poles = formula_tensor(lambda i: 1 / (i - 5), n)
+    result = run_on_symbols(lambda r: r * (torch.arange(r.shape[0]) - 4), poles)
+    assert prove_equal(result, 1).fixed_sizes == ((4,),)
+    root = formula_tensor(lambda i: sp.sqrt(4 - n), n)
+    assert prove_equal(run_on_symbols(torch.square, root), 4 - n).fixed_sizes == ((4,),)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        lambda i: sp.asin(V[i]),
+        lambda i: sp.Function("f")(V[i]),
+        lambda i: largest(V[j], (j, 1, i - 1)),
+        lambda i: Piecewise((1, V[i] > 0)),
+    ],
+)
+def test_an_input_that_may_have_no_real_value_is_refused(entry):
+    with pytest.raises(NotProved):
+        run_on_symbols(lambda a: a - a, formula_tensor(entry, n))
+
+
+def test_an_input_that_is_always_real_adds_no_condition():
+    waves = formula_tensor(lambda i: sp.sin(i / 10000 ** (1 / n)) / sp.sqrt(1 + V[i] ** 2), n)
+    assert prove_equal(run_on_symbols(lambda a: a - a, waves), 0).conditions == ()
+
+
+def test_at_one_size_an_input_may_hold_a_function_that_has_no_rule():
+    assert run_on_symbols(torch.neg, sp.cosh(x))[0] == -sp.cosh(x)
+    with pytest.raises(NotProved):
+        run_on_symbols(torch.neg, sp.asin(x))
+
+
+def test_many_short_axes_are_not_written_out():
+    total = run_on_symbols(torch.sum, symbol_tensor("x", *[2] * 13))
+    assert isinstance(total.body, Sum)
+    with pytest.raises(ValueError, match="cases"):
+        formula_tensor(lambda i: 1, (8,) * 8)
