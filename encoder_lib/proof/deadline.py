@@ -23,8 +23,8 @@ HAS_THREADS = sys.platform not in ("emscripten", "wasi")
 _seconds = ContextVar("seconds", default=SECONDS)
 
 
-class _Stop(SystemExit):
-    """No handler of `Exception` mistakes it for its own, and a thread ends on it in silence."""
+class _Stop(BaseException):
+    """Not an `Exception`, so that no handler on the way mistakes it for its own."""
 
 
 @contextmanager
@@ -83,8 +83,8 @@ def _on_a_thread(work: Callable[[], Value], seconds: float) -> Value:
     def run() -> None:
         try:
             outcome.set_result(work())
-        except _Stop:
-            pass
+        except _Stop:  # say so at once: freeing the work's memory can outlast the next stop
+            outcome.set_exception(_Stop())
         except BaseException as error:
             outcome.set_exception(error)
 

@@ -113,6 +113,9 @@ def test_an_input_that_exists_only_at_small_sizes_proves_nothing_at_every_size()
         lambda i: sp.Function("f")(V[i]),
         lambda i: largest(V[j], (j, 1, i - 1)),
         lambda i: Piecewise((1, V[i] > 0)),
+        lambda i: (-1) ** (i / 2),
+        lambda i: sp.Product(V[j], (j, 1, i)),
+        lambda i: Sum(j, (j, -i, 7)),  # j is declared positive; the sum is 0 at i = 7
     ],
 )
 def test_an_input_that_may_have_no_real_value_is_refused(entry):
@@ -127,8 +130,21 @@ def test_an_input_that_is_always_real_adds_no_condition():
 
 def test_at_one_size_an_input_may_hold_a_function_that_has_no_rule():
     assert run_on_symbols(torch.neg, sp.cosh(x))[0] == -sp.cosh(x)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        sp.asin(x),
+        sp.Function("g", imaginary=True)(x),
+        sp.IndexedBase("g", imaginary=True)[1],
+        sp.rootof(x**5 + x + 3, 1),
+        Sum(j, (j, -n, 7)),
+    ],
+)
+def test_at_one_size_an_input_that_may_not_be_real_is_refused(entry):
     with pytest.raises(NotProved):
-        run_on_symbols(torch.neg, sp.asin(x))
+        run_on_symbols(lambda a: a / a, entry)
 
 
 def test_many_short_axes_are_not_written_out():

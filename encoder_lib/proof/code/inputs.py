@@ -9,10 +9,16 @@ from encoder_lib.proof.core import terms as t
 from encoder_lib.proof.core.admit import KNOWN, hypothesis
 from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.facts import NONNEGATIVE, Fact
-from encoder_lib.proof.core.forms import Largest
+from encoder_lib.proof.core.forms import Entries, Indicator
 from encoder_lib.proof.core.statement import Statement
 from encoder_lib.proof.core.translate import Translator
 from encoder_lib.proof.core.trees import nodes
+
+_TOTAL = (
+    sp.Rational, sp.NumberSymbol, sp.Symbol, sp.IndexedBase, sp.Indexed, AppliedUndef,
+    sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.tanh, sp.atan, sp.erf, sp.Abs, sp.Max, sp.Min,
+    sp.KroneckerDelta, Indicator, Entries, sp.Tuple,
+)  # fmt: skip
 
 
 def is_foreign(node: sp.Basic) -> bool:
@@ -39,23 +45,24 @@ class _Real(Translator):
 
     def _nonnegative(self, written: sp.Expr) -> None:
         value, (taken, condition) = self(written), self.branch
+        if value.is_Rational and value < 0 and taken == 1:
+            raise NotProved(f"An input holds a root or a logarithm of {value}, which is not real")
         if taken != 1 and self._open(Fact(value, NONNEGATIVE)):
             value = taken * value
             written = sp.Piecewise((written, condition), (0, True), evaluate=False)
         self.require(Fact(value, NONNEGATIVE), sp.Ge(written, 0, evaluate=False))
 
 
-def _is_partial(node: sp.Basic) -> bool:
-    """Whether it can lack a real value where its arguments have one."""
+def _is_total(node: sp.Basic) -> bool:
+    """Whether it has a real value wherever its arguments have one."""
     if node.is_Pow:
-        return not (node.exp.is_Integer and node.exp >= 0)
-    kinds = (sp.log, sp.tan, sp.Piecewise, Largest, sp.Derivative)
-    return isinstance(node, kinds) or is_foreign(node)
+        return bool(node.exp.is_Integer and node.exp >= 0)
+    return isinstance(node, _TOTAL)
 
 
 def real_where(value: sp.Expr, known: Sequence[sp.Basic] = ()) -> tuple[sp.Basic, ...]:
     """What an expression, or `Entries`, needs beyond `known` to be real if its symbols are."""
-    if not any(map(_is_partial, nodes(value))):
+    if all(map(_is_total, nodes(value))):
         return ()
     statement, scope = Statement([], known), _Real([])
     for _ in scope.entries([value]):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 import torch
+from sympy.core.function import AppliedUndef
 
 from encoder_lib.proof.code.fixed.cells import (
     NOT_FINITE,
@@ -55,8 +56,8 @@ def _input_cell(entry: sp.Expr) -> Cell:
     needs: tuple[sp.Basic, ...] = ()
     if any(isinstance(part, Traced) for part in parts):
         entry, _, needs = unwrap(entry)
-    unreal = any(part is sp.I or (part.is_Symbol and part.is_real is False) for part in parts)
-    if unreal and not entry.is_real:
+    leaves = (part for part in parts if part.is_Atom or isinstance(part, AppliedUndef))
+    if any(leaf.is_real is False for leaf in leaves) and not entry.is_real:
         raise NotProved(f"The input {plain(entry)} may not be real, and a tensor's entries are")
     doubts = (each for need in real_where(entry, needs) for each in by_factor(need))
     return Cell(entry, frozenset((*needs, *doubts)))
