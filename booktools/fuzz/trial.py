@@ -9,7 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from booktools.fuzz import attention, equations, limits, matrices, methods, programs, signs, sums
+from booktools.fuzz import (
+    attention,
+    equations,
+    formulas,
+    limits,
+    matrices,
+    methods,
+    programs,
+    signs,
+    sums,
+)
 from booktools.fuzz.arithmetic import Undefined, Unsure
 from booktools.fuzz.cases import Case, Finding
 from encoder_lib import proof
@@ -36,6 +46,7 @@ FAMILIES: dict[str, Callable[[Random], Case]] = {
         matrices.sizes,
         programs.code,
         programs.tensors,
+        formulas.formulas,
         attention.heads,
     )
 }

@@ -31,8 +31,10 @@ def finds_a_fault(family, words):
     return any(word in outcome.finding for outcome in outcomes for word in words)
 
 
-# These two are slow, and have the same judge as "code".
-@pytest.mark.parametrize("family", [f for f in trial.FAMILIES if f not in ("tensors", "heads")])
+LIKE_CODE = ("tensors", "formulas", "heads")  # these are slow, and have the same judge as "code"
+
+
+@pytest.mark.parametrize("family", [f for f in trial.FAMILIES if f not in LIKE_CODE])
 def test_a_prover_that_accepts_everything_is_caught(family, monkeypatch):
     def accept(*args, given=(), **options):
         return SimpleNamespace(conditions=tuple(given), fixed_sizes=())
@@ -44,7 +46,7 @@ def test_a_prover_that_accepts_everything_is_caught(family, monkeypatch):
     assert finds_a_fault(family, words)
 
 
-@pytest.mark.parametrize("family", ["code", "tensors"])
+@pytest.mark.parametrize("family", ["code", "tensors", "formulas"])
 def test_a_formula_for_other_code_is_caught(family, monkeypatch):
     honest = proof.run_on_symbols
     monkeypatch.setattr(

@@ -45,6 +45,12 @@ def test_a_piecewise_stays_inside_what_binds_its_symbol():
     assert sp.piecewise_fold(2 * corner) == Piecewise((2 * x, x > 0), (0, True))
 
 
+def test_a_piecewise_may_stand_in_the_condition_of_another():
+    inner = Piecewise((V[1], V[1] > 0), (-1, True))
+    outer = formula_tensor(lambda i: Piecewise((1, inner * i > 0), (0, True)), n)
+    assert prove_equal(outer[1], Piecewise((1, V[1] > 0), (0, True)))
+
+
 def test_a_count_of_cases_may_be_used_as_an_index():
     causal = formula_tensor(lambda i, j: Piecewise((1, j <= i), (0, True)), n, n)
     table = formula_tensor(lambda i: Piecewise((0, n <= 4), (1, Eq(i, 3)), (0, True)), n + 1)

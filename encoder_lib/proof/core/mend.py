@@ -65,7 +65,7 @@ def _signed(number: sp.Expr, positive: bool) -> bool | None:
 
 def _folded(expr: Any, evaluate: bool | None = True) -> Any:
     """Unchanged, if a `Piecewise` would leave a binder or a mark, or stands in a condition."""
-    if not isinstance(expr, sp.Basic):
+    if not isinstance(expr, sp.Basic) or expr.is_Relational or expr.is_Boolean:
         return expr
     parts = nodes(expr)
     sealed = [part for part in parts if isinstance(part, _SEALED)]

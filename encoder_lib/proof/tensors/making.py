@@ -11,6 +11,7 @@ from encoder_lib.proof import opinion
 from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.forms import Mask, Reordering, Traced
 from encoder_lib.proof.core.trees import nodes
+from encoder_lib.proof.deadline import limited
 from encoder_lib.proof.tensors.axes import (
     Axis,
     Limit,
@@ -114,6 +115,7 @@ def formula_tensor(entry: Callable[..., Any], *axes: Any) -> SymbolTensor:
     return SymbolTensor(declared, used, body, "real", needs, fixed)
 
 
+@limited
 def _check_no_branch(body: sp.Expr, ask: Callable[[dict], sp.Expr], digits: Place) -> None:
     """To Python, `i == j` is simply False for two symbols. So a few entries are asked for again."""
     bare, turns = unwrap(body)[0], range(len(digits))
