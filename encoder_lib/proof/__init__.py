@@ -30,6 +30,7 @@ from encoder_lib.proof.core.mend import mend_sympy
 from encoder_lib.proof.deadline import time_limit
 from encoder_lib.proof.induction import prove_by_induction
 from encoder_lib.proof.limits import prove_limit
+from encoder_lib.proof.marks import keep_marks
 from encoder_lib.proof.matrices import symbol_matrix
 from encoder_lib.proof.moments import expectation
 from encoder_lib.proof.ranges import for_all, largest, smallest
@@ -47,6 +48,7 @@ from encoder_lib.proof.solutions import prove_solutions
 from encoder_lib.proof.tensors import formula_tensor, symbol_mask, symbol_permutation, symbol_tensor
 
 mend_sympy()
+keep_marks()
 
 __all__ = [
     "NotProved",

@@ -219,24 +219,45 @@ def _mark(value: Any, sizes: Sizes) -> Any:
     return traced(value, sizes) if isinstance(value, sp.Expr) and not value.is_Matrix else value
 
 
-def _on_bare_entries(name: str) -> Any:
+def stored(value: Traced) -> Traced:
+    """As an entry of a matrix, which stores nothing that equals 0."""
+    return value if value else Traced(*value.args)
+
+
+def _needing(value: Any, operands: Iterable) -> Any:
+    """`value`, with what the operands' entries need. Arithmetic may have cancelled those."""
+    whole = (x.as_immutable() if isinstance(x, sp.MatrixBase) else x for x in operands)
+    parts = nodes(*(x for x in whole if isinstance(x, sp.Basic)))
+    if not (needs := [need for x in parts if isinstance(x, Traced) for need in x.args[2]]):
+        return value
+    if isinstance(value, sp.MatrixBase):
+        entries = [stored(traced(x, needs=needs)) for x in value]
+        return sp.ImmutableMatrix(*value.shape, entries)
+    return (
+        traced(value, needs=needs) if isinstance(value, sp.Expr) and not value.is_Matrix else value
+    )
+
+
+def _on_bare_entries(name: str, cancels: bool) -> Any:
     """SymPy's algorithms see an ordinary matrix, and what they return is marked."""
 
     @wraps(getattr(sp.ImmutableMatrix, name))
     def method(*args: Any, **kwargs: Any) -> Any:
         runs = [arg.ran_at or (arg.shape,) for arg in args if isinstance(arg, Computed)]
         result = getattr(_ordinary(args[0]), name)(*map(_ordinary, args[1:]), **kwargs)
-        return _mark(result, sum(runs, ()))
+        return _mark(_needing(result, args) if cancels else result, sum(runs, ()))
 
     return method
 
 
-for _name in """__getitem__ __add__ __radd__ __sub__ __rsub__ __mul__ __rmul__ __matmul__
-    __rmatmul__ __truediv__ __pow__ __neg__ __abs__ tolist values todok dot cross trace det norm
-    inv jacobian diff transpose reshape row col extract diagonal row_join col_join applyfunc subs
-    xreplace expand simplify doit evalf multiply multiply_elementwise adjugate rank rref nullspace
-    eigenvals eigenvects charpoly solve LUsolve""".split():  # noqa: SIM905
-    setattr(Computed, _name, _on_bare_entries(_name))
+_SELECTING = """__getitem__ tolist values todok transpose reshape row col extract diagonal row_join
+    col_join subs xreplace evalf""".split()  # noqa: SIM905
+_COMPUTING = """__add__ __radd__ __sub__ __rsub__ __mul__ __rmul__ __matmul__ __rmatmul__
+    __truediv__ __pow__ __neg__ __abs__ dot cross trace det norm inv jacobian diff applyfunc expand
+    simplify doit multiply multiply_elementwise adjugate rank rref nullspace eigenvals eigenvects
+    charpoly solve LUsolve""".split()  # noqa: SIM905
+for _name in (*_SELECTING, *_COMPUTING):
+    setattr(Computed, _name, _on_bare_entries(_name, _name in _COMPUTING))
 
 
 def origins(*values: sp.Basic) -> Sizes:

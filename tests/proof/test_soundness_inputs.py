@@ -13,6 +13,7 @@ from encoder_lib.proof import (
     prove_equal,
     refute,
     run_on_symbols,
+    symbol_matrix,
     symbol_tensor,
 )
 
@@ -89,6 +90,7 @@ PARTIAL = [  # a function, an argument at which it is real, and one at which it 
     (lambda v: sp.sqrt(4 - v), 4, 5),
     (lambda v: Piecewise((sp.sqrt(v - 3), v > 0), (1, True)), -1, 1),
     (lambda v: Piecewise((1 / (v * (v - 3)), v > 0), (1, True)), 0, 3),
+    (lambda v: sp.Determinant(sp.Inverse(sp.ImmutableMatrix([[v, 5], [5, v]]))), 1, 5),
     (lambda v: Sum(1 / (v - j), (j, 1, n)), 0, 1),
 ]
 
@@ -146,6 +148,8 @@ def test_at_one_size_an_input_may_hold_a_function_that_has_no_rule():
         sp.IndexedBase("g", imaginary=True)[1],
         sp.rootof(x**5 + x + 3, 1),
         Sum(j, (j, -n, 7)),
+        sp.sqrt(sp.Derivative(sp.cosh(x), x)),
+        sp.sqrt(Sum((2 * j - 3) * sp.sinh(V[j]), (j, 1, 2))),
     ],
 )
 def test_at_one_size_an_input_that_may_not_be_real_is_refused(entry):
@@ -158,3 +162,46 @@ def test_many_short_axes_are_not_written_out():
     assert isinstance(total.body, Sum)
     with pytest.raises(ValueError, match="cases"):
         formula_tensor(lambda i: 1, (8,) * 8)
+
+
+def test_a_huge_entry_is_not_worked_out():
+    tower = formula_tensor(lambda i: 2 ** (2**i), 40)
+    assert tower[2] == 16
+    with pytest.raises(NotProved):
+        tower[40]
+    assert formula_tensor(lambda i: Piecewise((0, Eq(i, 1)), (sp.Mod(7, i - 1), True)), n)[3] == 1
+
+
+def short(v):
+    if v.shape[0] > 5:
+        raise ValueError
+    return v
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        sp.Abs,
+        sp.exp,
+        sp.tanh,
+        sp.sqrt,
+        lambda gap: sp.KroneckerDelta(gap, 0),
+        lambda gap: sp.Max(gap, 1),
+        lambda gap: sp.Min(gap, -1),
+        lambda gap: Piecewise((gap, x > 0), (0, True)),
+        lambda gap: sp.cos(sp.sin(gap)),
+    ],
+)
+def test_a_function_that_evaluates_a_marked_value_keeps_the_mark(function):
+    w, value = symbol_matrix("w", 2, 1), function(sp.S.Zero)
+    gap = run_on_symbols(lambda t: t[:2].sum(0), w)[0] - sum(w)
+    assert prove_equal(function(gap), value).fixed_sizes == ((2, 1),)
+    gap = run_on_symbols(short, V)[i] - V[i]
+    assert prove_equal(function(gap), value).fixed_sizes == ((5,),)
+
+
+def test_arithmetic_on_a_matrix_keeps_what_its_entries_need():
+    y = run_on_symbols(torch.square, [sp.sqrt(x), 1])
+    gap = y - sp.Matrix([x, 1])
+    for zero in (gap, gap[0], 0 * y, y.dot(sp.Matrix([1, -x])), sp.Matrix([x, 1]) - y):
+        assert prove_equal(zero, sp.zeros(2, 1) if zero.is_Matrix else 0).conditions == (x >= 0,)

@@ -18,7 +18,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from encoder_lib.proof.code.fixed.program import entries_of, matrix_shape
-from encoder_lib.proof.code.inputs import is_foreign
+from encoder_lib.proof.code.inputs import FOREIGN
 from encoder_lib.proof.code.samples import reaching, sample, unknowns
 from encoder_lib.proof.code.scalars import exact
 from encoder_lib.proof.core.errors import NotProved
@@ -181,7 +181,7 @@ def _opaque(given: list[_Formula]) -> dict[sp.Basic, sp.Dummy]:
     return {
         part: sp.Dummy(f"u{k}", **{fact: True for fact in facts if getattr(part, f"is_{fact}")})
         for k, part in enumerate(parts)
-        if isinstance(part, kinds) or is_foreign(part)
+        if isinstance(part, (*kinds, *FOREIGN))
     }
 
 

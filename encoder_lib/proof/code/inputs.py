@@ -6,8 +6,8 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from encoder_lib.proof.core import terms as t
-from encoder_lib.proof.core.admit import KNOWN, hypothesis
-from encoder_lib.proof.core.errors import NotProved, plain
+from encoder_lib.proof.core.admit import hypothesis
+from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.facts import NONNEGATIVE, Fact
 from encoder_lib.proof.core.forms import Entries, Indicator
 from encoder_lib.proof.core.statement import Statement
@@ -19,25 +19,16 @@ _TOTAL = (
     sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.tanh, sp.atan, sp.erf, sp.Abs, sp.Max, sp.Min,
     sp.KroneckerDelta, Indicator, Entries, sp.Tuple,
 )  # fmt: skip
-
-
-def is_foreign(node: sp.Basic) -> bool:
-    """A function that the rules do not know, such as cosh."""
-    known = type(node) in KNOWN or isinstance(node, AppliedUndef)
-    return isinstance(node, sp.Function) and not known
+#: These have a real value at every real number, but the rules know no more of them.
+FOREIGN = (sp.sinh, sp.cosh, sp.asinh, sp.erfc, sp.floor, sp.ceiling, sp.sign)
 
 
 class _Real(Translator):
     """The rules' reading, in which a root or a logarithm also needs an argument of at least 0."""
 
     def _term(self, node: sp.Basic) -> sp.Expr:
-        if is_foreign(node):
-            for argument in node.args:
-                self(argument)
-            undeclared = (x for x in node.free_symbols if x.is_Symbol and x.is_real is None)
-            if not node.xreplace({x: sp.Dummy(real=True) for x in undeclared}).is_real:
-                raise NotProved(f"The input {plain(node)} may not be real")
-            return sp.Dummy(real=True)
+        if isinstance(node, FOREIGN) and not self.by:
+            return self(sp.Function(f"{node.func} ", real=True)(*node.args))
         term = super()._term(node)
         if isinstance(node, sp.log) or (node.is_Pow and not t.is_integer(self(node.exp))):
             self._nonnegative(node.args[0])

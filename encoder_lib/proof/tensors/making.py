@@ -127,7 +127,7 @@ def _check_no_branch(body: sp.Expr, ask: Callable[[dict], sp.Expr], digits: Plac
             continue
         try:
             sides = substitute(bare, at), unwrap(ask(at))[0]
-        except (IndexError, TypeError, ValueError):  # such as an entry outside a tensor
+        except (IndexError, TypeError, ValueError, ArithmeticError, NotProved):  # no entry there
             continue
         if sides[0] != sides[1] and opinion.counterexample((sides[0], "==", sides[1]), [], tries=4):
             raise NotProved(

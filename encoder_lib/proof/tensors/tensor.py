@@ -10,6 +10,7 @@ from encoder_lib.proof import display
 from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.forms import Entries, Reordering, Traced
 from encoder_lib.proof.core.trees import nodes
+from encoder_lib.proof.deadline import limited
 from encoder_lib.proof.matrices import traced
 from encoder_lib.proof.tensors.axes import (
     Axis,
@@ -75,7 +76,7 @@ class SymbolTensor:
         if len(key) != len(self.axes):
             raise IndexError(f"The shape is {self.shape}; an entry takes {len(self.axes)} indices")
         places = [self._locate(*each) for each in zip(key, self.axes, self.grain, strict=True)]
-        entry = self.at(*places)
+        entry = limited(self.at)(*places)
         bounds = [need for place in places for need in self._bounds(place)]
         needs = tuple(dict.fromkeys((*self.needs, *bounds)))
         if self.name and self.kind == "index":  # a permutation, to be used as an index from 1

@@ -23,7 +23,7 @@ from encoder_lib.proof.code.inputs import real_where
 from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.forms import Traced
 from encoder_lib.proof.core.trees import nodes
-from encoder_lib.proof.matrices import Computed, Sizes, computed, origins, traced
+from encoder_lib.proof.matrices import Computed, Sizes, computed, origins, stored, traced
 from encoder_lib.proof.tensors.making import unwrap
 
 
@@ -115,7 +115,6 @@ def _matrix(array: np.ndarray, sizes: Sizes) -> Computed:
         """It may be taken out alone, so it says what it needs, if its formula does not."""
         if not x.needs or not (hidden := x.needs - certain_needs(x.value)):
             return x.value
-        marked = traced(x.value, sizes, sorted(hidden, key=sp.default_sort_key))
-        return marked if marked else Traced(*marked.args)  # a matrix stores nothing that equals 0
+        return stored(traced(x.value, sizes, sorted(hidden, key=sp.default_sort_key)))
 
     return computed(sp.ImmutableMatrix(*shape, list(map(entry, array.flat))), sizes)
