@@ -504,3 +504,26 @@ def test_a_smooth_function_of_algebraic_values_is_not_given_a_slope():
     g, u = sp.Function("g", algebraic=True, real=True), sp.Symbol("u", real=True)
     with pytest.raises(NotProved):
         refute(Derivative(g(u), u), 0)
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [{"extended_nonnegative": True}, {"extended_real": True, "positive": False}],
+)
+def test_a_counterexample_keeps_a_functions_sign_everywhere(declared):
+    g, t = sp.Function("g", **declared), sp.Symbol("t", real=True)
+    with pytest.raises(NotProved):  # where it touches 0, its slope is 0
+        refute(sp.Derivative(g(t), t) * sp.KroneckerDelta(g(t), 0), 0)
+
+
+def test_a_smooth_function_that_is_never_whole_stays_between_two_integers():
+    g = sp.Function("g", noninteger=True)
+    with pytest.raises(NotProved):
+        refute(sp.Max(abs(g(0) - g(1)), 1), 1)
+
+
+def test_a_huge_number_is_not_tested_for_being_prime():
+    p = sp.Symbol("p", prime=True)
+    assert refute(p, 0, {p: 2**521 - 1})
+    with pytest.raises(NotProved, match="its assumptions allow"):
+        refute(p, 0, {p: 2**9689 - 1})

@@ -205,3 +205,8 @@ def test_arithmetic_on_a_matrix_keeps_what_its_entries_need():
     gap = y - sp.Matrix([x, 1])
     for zero in (gap, gap[0], 0 * y, y.dot(sp.Matrix([1, -x])), sp.Matrix([x, 1]) - y):
         assert prove_equal(zero, sp.zeros(2, 1) if zero.is_Matrix else 0).conditions == (x >= 0,)
+
+
+def test_an_input_of_one_row_is_a_fixed_size():
+    row = formula_tensor(lambda _, j: V[j], 1, n)
+    assert prove_equal(run_on_symbols(lambda a: a.softmax(0), row), 1).fixed_sizes == ((1,),)

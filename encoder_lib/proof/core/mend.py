@@ -15,7 +15,8 @@ It does so whenever it builds a `Sum`, a `Product` or another `Piecewise` round 
 
 To tidy 24^(p/q) it works out an integer of about q bits, which nothing can interrupt. Nor can
 anything interrupt the 3^(10⁹) that it makes of exp(10⁹ log 3), so within a call of the kit such a
-power is refused, and so is a root of a number too large to factor.
+power is refused, and so is a root of a number too large to factor. Whether a huge number is prime
+is left unknown, for the same reason.
 """
 
 import sys
@@ -27,11 +28,14 @@ import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core import exprtools
 from sympy.core.cache import clear_cache
+from sympy.core.logic import fuzzy_not
 
 from encoder_lib.proof.core.constants import enclosure
 from encoder_lib.proof.core.forms import Expectation, Traced
 from encoder_lib.proof.core.terms import MAX_BITS, check_power
 from encoder_lib.proof.core.trees import nodes
+
+MAX_PRIME_BITS = 2048
 
 in_a_call = ContextVar("in_a_call", default=False)
 _least, _raise = exprtools._monotonic_sign, sp.Integer._eval_power
@@ -79,6 +83,14 @@ def _brief(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:
     return None if slow else _raise(base, exponent)
 
 
+def _prime(number: sp.Integer) -> bool | None:
+    return sp.isprime(number) if number.p.bit_length() <= MAX_PRIME_BITS else None
+
+
+def _composite(number: sp.Integer) -> bool | None:
+    return number.p > 1 and fuzzy_not(_prime(number))
+
+
 def _bounded(rule: Callable[..., Any]) -> Callable[..., Any]:
     def apply(base: sp.Rational, exponent: sp.Expr) -> Any:
         if in_a_call.get():
@@ -91,6 +103,8 @@ def _bounded(rule: Callable[..., Any]) -> Callable[..., Any]:
 def mend_sympy() -> None:
     sp.Integer._eval_power = _bounded(_brief)
     sp.Rational._eval_power = _bounded(_raise_fraction)
+    sp.Integer._eval_is_prime = sp.Integer._prop_handler["prime"] = _prime
+    sp.Integer._eval_is_composite = sp.Integer._prop_handler["composite"] = _composite
     sp.Mul._eval_is_integer = sp.Mul._prop_handler["integer"] = _whole
     sp.Expr._eval_is_extended_positive_negative = _signed
     exprtools._monotonic_sign = _careful

@@ -14,7 +14,7 @@ from encoder_lib.proof.opinion.arithmetic import (
     split,
 )
 from encoder_lib.proof.opinion.grids import Grid
-from encoder_lib.proof.opinion.points import declared, has, signed
+from encoder_lib.proof.opinion.points import declared, everywhere, has, signed
 from encoder_lib.proof.opinion.steps import Step
 
 MAX_ORDER = 8  # each order doubles the work
@@ -72,6 +72,8 @@ def apply(outer: Any, step: Step, env: dict) -> Number:
         return outer.value(program.step(given.expr), dict(zip(slots, args, strict=True)))
     terms = outer.point.terms(function, len(args))
     outer.spend(len(terms))
+    if len(terms) > 1 and not declared(function) <= everywhere(function):
+        raise Unsure(f"no example of {function} was found")
     value = do.add(do.mul(outer.read((function, t)), *map(do.power, args, t)) for t in terms)
     if form := signed(function):
         value = do.mul(form[0], do.add([do.power(value, 2), form[1]]))
@@ -83,7 +85,7 @@ def apply(outer: Any, step: Step, env: dict) -> Number:
         else:
             fine = all(map(do.is_real, args)) and has(form[0] if form else 1, declared(function))
             fine = fine and not properties & {"algebraic", "zero"}
-        if not fine or ("algebraic" in properties and len(terms) > 1):
+        if not fine:
             raise Unsure(f"no example of {function} was found")
     return value
 

@@ -201,6 +201,13 @@ def signed(function: Any) -> tuple[int, int] | None:
     return (1, shift) if properties.get("nonnegative") or shift else None
 
 
+def everywhere(function: Any) -> frozenset:
+    """What is true of that form at every real argument, and not only at those that are tried."""
+    sign, shift = signed(function) or (0, 0)
+    kind = ("real", "nonnegative", "nonpositive") if not shift else ("", "positive", "negative")
+    return frozenset(sp.Dummy(**{kind[sign]: True}).assumptions0.items())
+
+
 def _lambda(function: Any, terms: dict) -> sp.Lambda:
     if len(set(map(len, terms))) > 1:
         raise Unsure(f"{function} is used with different numbers of arguments")

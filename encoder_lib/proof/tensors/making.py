@@ -71,7 +71,7 @@ def _unknown(
     places = new_places([whole(size) for size in shape], [name])
     body = form(name, shape=shape, **declared)[tuple(map(flat, places))]
     body -= int(form is Reordering)
-    return SymbolTensor(axes, places, body, kind, fixed_sizes=_numbers(axes, least=1), name=name)
+    return SymbolTensor(axes, places, body, kind, fixed_sizes=fixed_in(axes, least=1), name=name)
 
 
 def formula_tensor(entry: Callable[..., Any], *axes: Any) -> SymbolTensor:
@@ -111,7 +111,7 @@ def formula_tensor(entry: Callable[..., Any], *axes: Any) -> SymbolTensor:
     used = tuple(tuple(digit for digit in place if digit[1] != 1) for place in places)
     body, sizes, needs = unwrap(body, limits_of(*used))
     # Here (p, 2) only lays out a formula on an axis of 2p, which is no fixed size.
-    fixed = tuple(sorted({*sizes, *_numbers([whole(length(axis)) or axis for axis in declared])}))
+    fixed = tuple(sorted({*sizes, *fixed_in([whole(length(axis)) or axis for axis in declared])}))
     return SymbolTensor(declared, used, body, "real", needs, fixed)
 
 
@@ -181,10 +181,17 @@ def _axis(given: Any) -> Axis:
                 f"A size is {size!r}; it must be a positive integer, or sums and products of "
                 "symbols declared with integer=True, positive=True"
             )
-    return tuple(tidy(sp.sympify(size)) for size in factors)
+    return limited(_tidied)(factors)
 
 
-def _numbers(axes: Sequence[Axis], least: int = 2) -> Sizes:
+def _tidied(factors: tuple) -> Axis:
+    """Factoring can be slow. Its results are remembered, so it is done here, under the limit."""
+    axis = tuple(tidy(sp.sympify(size)) for size in factors)
+    length(axis)
+    return axis
+
+
+def fixed_in(axes: Sequence[Axis], least: int = 2) -> Sizes:
     """The sizes that are numbers. In a formula, a 1 beside a symbolic size only lays it out."""
     sizes = [size for axis in axes for size in axis]
     if all(size.is_Integer for size in sizes):

@@ -25,7 +25,7 @@ from encoder_lib.proof.core.forms import AtLeast, Entries, ForAll, Same
 from encoder_lib.proof.core.trees import nodes
 from encoder_lib.proof.tensors import SymbolTensor
 from encoder_lib.proof.tensors.axes import length, limits_of, refine
-from encoder_lib.proof.tensors.making import unwrap
+from encoder_lib.proof.tensors.making import fixed_in, unwrap
 from encoder_lib.proof.tensors.tensor import Kind
 from encoder_lib.proof.tensors.terms import finished
 
@@ -107,7 +107,7 @@ def _input(given: Any) -> SymbolTensor | None:
 
 
 def _real(tensor: SymbolTensor | None) -> SymbolTensor | None:
-    """The same, with all that its entries need to be real numbers."""
+    """The same, with its fixed sizes and all that its entries need to be real numbers."""
     if tensor is None or tensor.ran:
         return tensor
     for part in nodes(tensor.body):
@@ -117,7 +117,9 @@ def _real(tensor: SymbolTensor | None) -> SymbolTensor | None:
         if part in (sp.I, sp.oo, -sp.oo, sp.zoo, sp.nan):
             raise NotProved(f"An input holds {part}; its entries must be real numbers")
     further = real_where(Entries(tensor.body, *limits_of(*tensor.places)), tensor.needs)
-    return replace(tensor, needs=(*tensor.needs, *further))
+    # Beside a formula an axis of 1 only lays it out, but code may work along it.
+    sizes = (*tensor.fixed_sizes, *fixed_in([(size,) for size in tensor.shape], least=1))
+    return replace(tensor, needs=(*tensor.needs, *further), fixed_sizes=sizes)
 
 
 def _hand_over(tensor: SymbolTensor | None, memory: Storage) -> Any:
