@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -39,8 +39,8 @@ def time_limit(seconds: float) -> Iterator[None]:
         _seconds.reset(token)
 
 
-def limited(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
-    """Stop `function` at the limit, and turn any failure inside it into `NotProved`."""
+def timed(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """Stop `function` at the limit, with `NotProved`. Its own errors pass as they are."""
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
@@ -51,13 +51,26 @@ def limited(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
         run = _on_a_thread if HAS_THREADS else _under_a_trace
         try:
             return run(lambda: context.run(function, *args, **kwargs), seconds)
-        except NotProved:
-            raise
         except _Stop:
             raise NotProved(
                 f"Could not decide within {seconds:g} seconds. Try smaller steps with chain, "
                 "or allow more with time_limit"
             ) from None
+
+    return call
+
+
+def limited(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """Stop `function` at the limit, and turn any failure inside it into `NotProved`."""
+
+    @wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
+        if in_a_call.get():
+            return function(*args, **kwargs)
+        try:
+            return timed(function)(*args, **kwargs)
+        except NotProved:
+            raise
         except Exception as error:
             if isinstance(error, TypeError) and _is_wrong_call(function, args, kwargs):
                 raise
@@ -81,12 +94,13 @@ def _on_a_thread(work: Callable[[], Value], seconds: float) -> Value:
     outcome: Future[Value] = Future()
 
     def run() -> None:
-        try:
-            outcome.set_result(work())
-        except _Stop:  # say so at once: freeing the work's memory can outlast the next stop
-            outcome.set_exception(_Stop())
-        except BaseException as error:
-            outcome.set_exception(error)
+        with suppress(_Stop):  # a further stop may land in a handler
+            try:
+                outcome.set_result(work())
+            except _Stop:  # say so at once: freeing the work's memory can outlast the next stop
+                outcome.set_exception(_Stop())
+            except BaseException as error:
+                outcome.set_exception(error)
 
     worker = threading.Thread(target=run, daemon=True)
     worker.start()

@@ -1,8 +1,9 @@
 """Values that say where they came from, so that a proof at one size cannot pass for all sizes."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
+from inspect import getattr_static, isfunction
 from typing import Any
 
 import sympy as sp
@@ -214,6 +215,8 @@ def _mark(value: Any, sizes: Sizes) -> Any:
         return computed(value, sizes)
     if type(value) in (list, tuple):
         return type(value)(_mark(item, sizes) for item in value)
+    if isinstance(value, Iterator):
+        return (_mark(item, sizes) for item in value)
     if isinstance(value, dict):
         return {key: _mark(item, sizes) for key, item in value.items()}
     return traced(value, sizes) if isinstance(value, sp.Expr) and not value.is_Matrix else value
@@ -250,14 +253,19 @@ def _on_bare_entries(name: str, cancels: bool) -> Any:
     return method
 
 
-_SELECTING = """__getitem__ tolist values todok transpose reshape row col extract diagonal row_join
-    col_join subs xreplace evalf""".split()  # noqa: SIM905
-_COMPUTING = """__add__ __radd__ __sub__ __rsub__ __mul__ __rmul__ __matmul__ __rmatmul__
-    __truediv__ __pow__ __neg__ __abs__ dot cross trace det norm inv jacobian diff applyfunc expand
-    simplify doit multiply multiply_elementwise adjugate rank rref nullspace eigenvals eigenvects
-    charpoly solve LUsolve""".split()  # noqa: SIM905
-for _name in (*_SELECTING, *_COMPUTING):
-    setattr(Computed, _name, _on_bare_entries(_name, _name in _COMPUTING))
+_SELECTING = """__getitem__ tolist values iter_values iter_items todok todod transpose reshape
+    row col extract diagonal row_join col_join as_immutable copy subs xreplace evalf
+    n""".split()  # noqa: SIM905
+_INHERITED = """__add__ __radd__ __sub__ __rsub__ __mul__ __rmul__ __matmul__ __rmatmul__
+    __truediv__ __pow__ __neg__ __abs__ det inv diff applyfunc expand simplify doit adjoint
+    conjugate as_real_imag integrate limit refine replace""".split()  # noqa: SIM905
+_OWN = [  # every public method that an explicit matrix has and a symbolic one has not
+    name
+    for name in set(dir(sp.ImmutableMatrix)) - {*dir(sp.MatrixExpr), "flat", "as_mutable"}
+    if isfunction(getattr_static(sp.ImmutableMatrix, name)) and not name.startswith(("_", "is_"))
+]
+for _name in {*_SELECTING, *_INHERITED, *_OWN}:
+    setattr(Computed, _name, _on_bare_entries(_name, cancels=_name not in _SELECTING))
 
 
 def origins(*values: sp.Basic) -> Sizes:

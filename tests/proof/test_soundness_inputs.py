@@ -15,6 +15,7 @@ from encoder_lib.proof import (
     run_on_symbols,
     symbol_matrix,
     symbol_tensor,
+    time_limit,
 )
 
 n, i, j = sp.symbols("n i j", integer=True, positive=True)
@@ -159,6 +160,9 @@ def test_at_one_size_an_input_that_may_not_be_real_is_refused(entry):
 
 def test_many_short_axes_are_not_written_out():
     total = run_on_symbols(torch.sum, symbol_tensor("x", *[2] * 13))
+    if opinion.wanted():
+        with pytest.raises(NotProved, match="too many entries"):
+            run_on_symbols(torch.neg, symbol_tensor("x", 8192, 8192))
     assert isinstance(total.body, Sum)
     with pytest.raises(ValueError, match="cases"):
         formula_tensor(lambda i: 1, (8,) * 8)
@@ -210,3 +214,35 @@ def test_arithmetic_on_a_matrix_keeps_what_its_entries_need():
 def test_an_input_of_one_row_is_a_fixed_size():
     row = formula_tensor(lambda _, j: V[j], 1, n)
     assert prove_equal(run_on_symbols(lambda a: a.softmax(0), row), 1).fixed_sizes == ((1,),)
+
+
+@pytest.mark.parametrize(
+    "total",
+    [
+        lambda y: sum(y.as_immutable()),
+        lambda y: sum(y.as_mutable()),
+        lambda y: sum(y.iter_values()),
+        lambda y: sum(value for _, value in y.iter_items()),
+        lambda y: sum(y.rot90().vec().copy()),
+        lambda y: sum(y.permute_rows([[0, 1]]).conjugate()),
+    ],
+)
+def test_every_method_of_a_result_keeps_its_size(total):
+    shares = run_on_symbols(lambda a: torch.ones_like(a) / 3, [x, x, x])
+    assert prove_equal(total(shares), 1, intrinsic_size=True).fixed_sizes
+
+
+def test_no_sign_is_read_from_the_decimals_of_a_tangent():
+    past_the_pole = sp.tan(sp.Rational(7853981633974483096156608458198757210493, 5 * 10**39))
+    assert not past_the_pole.is_positive and not sp.atan(1 + past_the_pole).is_positive
+    p = sp.Symbol("p", positive=True)
+    with pytest.raises(NotProved):
+        refute(sp.log(p**2), 2 * sp.log(p), {p: past_the_pole})
+    assert sp.tan(1).is_positive and sp.tan(2).is_negative
+
+
+def test_making_a_tensor_and_taking_an_entry_are_under_the_time_limit():
+    huge = sum(sp.symbols("a:f", integer=True, positive=True)) ** 60
+    for slow in (lambda: V[huge], lambda: symbol_tensor("x", huge + 1)):
+        with time_limit(0.2), pytest.raises(NotProved, match="within"):
+            slow()

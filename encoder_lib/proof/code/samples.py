@@ -11,9 +11,11 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from encoder_lib.proof import opinion
+from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.forms import Mask, Reordering
 from encoder_lib.proof.core.trees import nodes, remember
 
+MAX_ENTRIES = 2**18
 MAX_SIZE = 64
 MAX_SEARCHED = 2000  # points, for one branch
 UNSHAPED = 8  # entries on each axis of an array that has no shape
@@ -104,6 +106,11 @@ def _number(unknown: sp.Expr, random: Random, positive: bool) -> sp.Rational:
 def _array(entry: sp.Indexed, values: dict, random: Random, positive: bool) -> dict:
     array = entry.base
     shape = [int(size.xreplace(values)) for size in array.shape or ()] or [UNSHAPED] * entry.rank
+    if math.prod(shape) > MAX_ENTRIES:
+        raise NotProved(
+            f"{array} has too many entries for torch to confirm the formula; the limit is "
+            f"{MAX_ENTRIES}. Use symbols for its sizes"
+        )
     places = list(product(*(range(1, size + 1) for size in shape)))
     if isinstance(array, Reordering):
         entries = random.sample(range(1, len(places) + 1), len(places))

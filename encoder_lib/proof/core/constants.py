@@ -30,6 +30,8 @@ _OPERATIONS: dict[type, Any] = {
     sp.log: iv.log,
     sp.sin: iv.sin,
     sp.cos: iv.cos,
+    sp.tan: lambda x: iv.sin(x) / iv.cos(x),
+    sp.atan: lambda x: iv.atan2(x, 1),
     sp.tanh: lambda x: 1 - 2 / (iv.exp(2 * x) + 1),
 }
 

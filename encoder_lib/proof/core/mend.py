@@ -43,7 +43,7 @@ _raise_fraction, _is_integer = sp.Rational._eval_power, sp.Mul._eval_is_integer
 _has_sign = sp.Expr._eval_is_extended_positive_negative
 _fold = sp.piecewise_fold
 _SEALED = (ExprWithLimits, sp.Derivative, sp.Subs, Expectation, Traced)
-_ROUNDED = (sp.Sum, sp.exp, sp.log, sp.sin, sp.cos, sp.tanh, sp.erf)
+_ROUNDED = (sp.Sum, sp.Function)
 
 
 def _careful(term: sp.Expr) -> sp.Expr | None:

@@ -11,7 +11,7 @@ from encoder_lib.proof import opinion
 from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.forms import Mask, Reordering, Traced
 from encoder_lib.proof.core.trees import nodes
-from encoder_lib.proof.deadline import limited
+from encoder_lib.proof.deadline import timed
 from encoder_lib.proof.tensors.axes import (
     Axis,
     Limit,
@@ -59,6 +59,7 @@ def symbol_permutation(name: str, n: Any) -> SymbolTensor:
     return _unknown(Reordering, name, (n,), "index", integer=True, positive=True)
 
 
+@timed
 def _unknown(
     form: type[sp.IndexedBase], name: str, given: Sequence[Any], kind: Kind, **declared: bool
 ) -> SymbolTensor:
@@ -74,6 +75,7 @@ def _unknown(
     return SymbolTensor(axes, places, body, kind, fixed_sizes=fixed_in(axes, least=1), name=name)
 
 
+@timed
 def formula_tensor(entry: Callable[..., Any], *axes: Any) -> SymbolTensor:
     """The tensor whose entry is `entry(i, j, …)`, with indices counted from 1.
 
@@ -115,7 +117,6 @@ def formula_tensor(entry: Callable[..., Any], *axes: Any) -> SymbolTensor:
     return SymbolTensor(declared, used, body, "real", needs, fixed)
 
 
-@limited
 def _check_no_branch(body: sp.Expr, ask: Callable[[dict], sp.Expr], digits: Place) -> None:
     """To Python, `i == j` is simply False for two symbols. So a few entries are asked for again."""
     bare, turns = unwrap(body)[0], range(len(digits))
@@ -181,14 +182,7 @@ def _axis(given: Any) -> Axis:
                 f"A size is {size!r}; it must be a positive integer, or sums and products of "
                 "symbols declared with integer=True, positive=True"
             )
-    return limited(_tidied)(factors)
-
-
-def _tidied(factors: tuple) -> Axis:
-    """Factoring can be slow. Its results are remembered, so it is done here, under the limit."""
-    axis = tuple(tidy(sp.sympify(size)) for size in factors)
-    length(axis)
-    return axis
+    return tuple(tidy(sp.sympify(size)) for size in factors)
 
 
 def fixed_in(axes: Sequence[Axis], least: int = 2) -> Sizes:

@@ -10,7 +10,7 @@ from encoder_lib.proof import display
 from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.forms import Entries, Reordering, Traced
 from encoder_lib.proof.core.trees import nodes
-from encoder_lib.proof.deadline import limited
+from encoder_lib.proof.deadline import timed
 from encoder_lib.proof.matrices import traced
 from encoder_lib.proof.tensors.axes import (
     Axis,
@@ -30,7 +30,7 @@ Kind = Literal["real", "bool", "index"]
 
 def _comparison(kind: type[sp.Rel]) -> Any:
     """`x <= y` at every entry, to prove or to give as a hypothesis."""
-    return lambda self, other: kind(*align(self, other), evaluate=False)
+    return timed(lambda self, other: kind(*align(self, other), evaluate=False))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,6 +69,7 @@ class SymbolTensor:
                 values[index] = digit
         return substitute(self.body, values)
 
+    @timed
     def __getitem__(self, key: Any) -> sp.Expr:
         key = key if isinstance(key, tuple) else (key,)
         if len(self.axes) == 1 and len(key) == len(self.axes[0]) > 1:
@@ -76,7 +77,7 @@ class SymbolTensor:
         if len(key) != len(self.axes):
             raise IndexError(f"The shape is {self.shape}; an entry takes {len(self.axes)} indices")
         places = [self._locate(*each) for each in zip(key, self.axes, self.grain, strict=True)]
-        entry = limited(self.at)(*places)
+        entry = self.at(*places)
         bounds = [need for place in places for need in self._bounds(place)]
         needs = tuple(dict.fromkeys((*self.needs, *bounds)))
         if self.name and self.kind == "index":  # a permutation, to be used as an index from 1
