@@ -19,6 +19,7 @@ from booktools.fuzz import (
     programs,
     signs,
     sums,
+    thresholds,
 )
 from booktools.fuzz.arithmetic import Undefined, Unsure
 from booktools.fuzz.cases import Case, Finding
@@ -47,6 +48,7 @@ FAMILIES: dict[str, Callable[[Random], Case]] = {
         programs.code,
         programs.tensors,
         formulas.formulas,
+        thresholds.thresholds,
         attention.heads,
     )
 }

@@ -12,6 +12,7 @@ from encoder_lib.proof.core.induction import counting, definitions, induct
 from encoder_lib.proof.deadline import limited
 from encoder_lib.proof.results import Proof
 from encoder_lib.proof.setting import Setting, confirm, listed
+from encoder_lib.proof.tensors.terms import substitute
 
 
 @limited
@@ -47,7 +48,8 @@ def prove_by_induction(
         conditions = [*setting.conditions, from_start]
         confirm(opinion.disagreement((shown[0], "==", shown[1]), conditions, defining))
     k = sp.Dummy("k", **n.assumptions0)
-    steps = (ForAll(d.xreplace({n: k}), (k, start, n - 1)) if d.has(n) else d for d in defining)
+    earlier = (k, start, n - 1)
+    steps = (ForAll(substitute(d, {n: k}), earlier) if d.has(n) else d for d in defining)
     rows = partial(display.relation, shown)
     return setting.proof(sp.Eq(*shown, evaluate=False), rows, [*steps, from_start])
 

@@ -31,7 +31,7 @@ def finds_a_fault(family, words):
     return any(word in outcome.finding for outcome in outcomes for word in words)
 
 
-LIKE_CODE = ("tensors", "formulas", "heads")  # these are slow, and have the same judge as "code"
+LIKE_CODE = ("tensors", "formulas", "thresholds", "heads")  # slow, and judged as "code" is
 
 
 @pytest.mark.parametrize("family", [f for f in trial.FAMILIES if f not in LIKE_CODE])

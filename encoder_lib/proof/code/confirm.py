@@ -19,7 +19,7 @@ from torch.utils._pytree import tree_leaves
 
 from encoder_lib.proof.code.fixed.program import entries_of, matrix_shape
 from encoder_lib.proof.code.inputs import FOREIGN
-from encoder_lib.proof.code.samples import reaching, sample, unknowns
+from encoder_lib.proof.code.samples import reaching, sample, spread, unknowns
 from encoder_lib.proof.code.scalars import exact
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.forms import AtLeast, Same, Traced
@@ -31,6 +31,10 @@ from encoder_lib.proof.tensors.terms import rebuild
 TRIES, ENTRIES = 40, 12
 MAX_COMPARED = 600  # the product of the sizes at a further point; one on two axes counts twice
 _TESTS = (AtLeast, Same, sp.Rel, sp.KroneckerDelta)
+MAX_THRESHOLD, FAR_POINTS = 2**20, 12
+_BENDS = {"clamp", "clamp_min", "clamp_max", "hardtanh", "maximum", "minimum", "relu", "abs"}
+_BENDS |= {"ge", "gt", "le", "lt"}
+_SHIFTS = {"add", "sub", "rsub"}
 FORMS = {"real": torch.Tensor.double, "bool": torch.Tensor.bool, "index": torch.Tensor.long}
 
 
@@ -65,10 +69,11 @@ def _clipped(node: sp.Basic) -> sp.Basic:
     return node if node.is_Atom else rebuild(node, list(map(_clipped, node.args)))
 
 
-class _Precision(TorchDispatchMode):
-    """Notes whether the code holds any number in fewer than 64 bits, as torch does by default."""
+class _Watch(TorchDispatchMode):
+    """Notes what the formula does not show: the code's precision, and its own thresholds."""
 
-    coarsest = torch.float64
+    coarsest = torch.float64  # torch makes float32 by default
+    bends, threshold = False, 0.0
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -79,6 +84,11 @@ class _Precision(TorchDispatchMode):
         for x in tree_leaves((args, result)):
             if isinstance(x, torch.Tensor) and x.is_floating_point() and x.element_size() < 8:
                 self.coarsest = torch.float32
+        name = op.overloadpacket.__name__.rstrip("_")
+        if name in _BENDS | _SHIFTS and args[0].is_floating_point():
+            numbers = (abs(x) for x in args if isinstance(x, int | float))
+            self.threshold = max(self.threshold, *(x for x in numbers if x <= MAX_THRESHOLD), 0)
+            self.bends |= name in _BENDS
         return result
 
 
@@ -87,7 +97,7 @@ def confirm(
 ) -> None:
     """Raise `NotProved` unless `function` gives `result` at a few seeded points.
 
-    Where the work is small, they take in each branch, and sizes past the formula's thresholds.
+    Where the work is small, they take in each branch, and sizes and entries past the thresholds.
     """
     tensors = [value for value in inputs if isinstance(value, SymbolTensor)]
     sizes = Counter(s for tensor in tensors for size in tensor.shape for s in size.free_symbols)
@@ -97,8 +107,9 @@ def confirm(
         given, outputs = ([_replaced(f, opaque) for f in some] for some in (given, outputs))
     needs = [need for formula in (*given, *outputs) for need in formula.needs]
     wanted = unknowns(*(formula.entries for formula in given), *needs)
+    watch = _Watch()
 
-    def agrees(values: dict) -> bool:
+    def agrees(values: dict, far: bool = False) -> bool:
         try:
             if not all(evaluate(need, values) for need in needs):
                 return False
@@ -106,7 +117,7 @@ def confirm(
             expected = [formula.at(values) for formula in outputs]
         except ArithmeticError:  # the formula says nothing here
             return False
-        _compare(function, arguments, outputs, expected, _where(sizes, values))
+        _compare(function, arguments, outputs, expected, _where(sizes, values), watch, far)
         return True
 
     compared = filter(agrees, (sample(wanted, sizes, turn) for turn in range(TRIES)))
@@ -116,6 +127,9 @@ def confirm(
     for point in (*filter(None, map(reaching, branches)), *_past_thresholds(outputs, sizes)):
         if math.prod((usual | point)[n] ** min(sizes[n], 2) for n in sizes) <= MAX_COMPARED:
             agrees(sample(wanted, sizes, 1, point))
+    if watch.bends and watch.threshold > 1:
+        for turn in range(FAR_POINTS):
+            agrees(spread(sample(wanted, sizes, 1), 4 * watch.threshold, turn), far=True)
 
 
 def _past_thresholds(outputs: list[_Formula], sizes: Counter[sp.Symbol]) -> list[dict]:
@@ -207,21 +221,31 @@ def _call(function: Callable[..., Any], arguments: list, where: str) -> Any:
 
 
 def _compare(
-    function: Callable[..., Any], arguments: list, outputs: list, expected: list, where: str
+    function: Callable[..., Any],
+    arguments: list,
+    outputs: list,
+    expected: list,
+    where: str,
+    watch: _Watch,
+    far: bool,
 ) -> None:
-    with _Precision() as precision:
+    watch.coarsest = torch.float64
+    with watch:
         result = _call(function, arguments, where)
     found = _members(result)
     if len(found) != len(outputs) or not all(isinstance(x, torch.Tensor) for x in found):
         raise NotProved(f"{where}, the code returns something else than on symbols")
     # The inputs are near 1. Rounding may cost half of the digits; a wrong formula costs them all.
-    tolerance = math.sqrt(torch.finfo(precision.coarsest).eps)
+    # Far from 1 sound code loses more, or overflows, so only a gross difference counts.
+    tolerance = 0.1 if far else math.sqrt(torch.finfo(watch.coarsest).eps)
     for tensor, formula, (shape, numbers) in zip(found, outputs, expected, strict=True):
         own = tuple(tensor.shape) if formula.places is None else matrix_shape(tensor.shape)
         if own != shape:
             raise NotProved(f"{where}, torch gives the shape {own}, and the formula {shape}")
         flat = tensor.flatten().tolist()
         for place, number in zip(formula.places or range(len(flat)), numbers, strict=True):
+            if far and not math.isfinite(flat[place]):
+                continue
             if not abs(flat[place] - number) <= tolerance * max(1, abs(number)):
                 raise NotProved(
                     f"{where}, torch gives {flat[place]:.9g} where the formula gives "

@@ -56,6 +56,22 @@ def sample(
     return values
 
 
+def spread(values: dict, reach: float, turn: int) -> dict:
+    """The point, with its fractions made up to `reach` times as large. Whole numbers stay."""
+    random = Random(turn)
+    top = math.ceil(math.log2(reach))
+
+    def scaled(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {place: scaled(entry) for place, entry in value.items()}
+        fraction = isinstance(value, sp.Rational) and not value.is_Integer
+        return (
+            value * 2 ** max(random.randint(0, top), random.randint(0, top)) if fraction else value
+        )
+
+    return {unknown: scaled(value) for unknown, value in values.items()}
+
+
 @remember
 def small(symbol: sp.Symbol) -> sp.Integer:
     """An integer that the symbol may be, and if possible not 1."""

@@ -13,6 +13,9 @@ holds that log tanh 40 is not negative. Such a sign now comes from intervals, or
 It lifts a `Piecewise` out of whatever holds it, even the sum that binds the index in its condition.
 It does so whenever it builds a `Sum`, a `Product` or another `Piecewise` round one.
 
+It drops one argument of a `Max` for a number found deep inside another, so that
+max(0, min(3, x), min(y, max(5, z))) loses its x. Nested ones are now left as they were written.
+
 To tidy 24^(p/q) it works out an integer of about q bits, which nothing can interrupt. Nor can
 anything interrupt the 3^(10⁹) that it makes of exp(10⁹ log 3), so within a call of the kit such a
 power is refused, and so is a root of a number too large to factor. Whether a huge number is prime
@@ -29,6 +32,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core import exprtools
 from sympy.core.cache import clear_cache
 from sympy.core.logic import fuzzy_not
+from sympy.functions.elementary.miscellaneous import MinMaxBase
 
 from encoder_lib.proof.core.constants import enclosure
 from encoder_lib.proof.core.forms import Expectation, Traced
@@ -108,6 +112,7 @@ def mend_sympy() -> None:
     sp.Mul._eval_is_integer = sp.Mul._prop_handler["integer"] = _whole
     sp.Expr._eval_is_extended_positive_negative = _signed
     exprtools._monotonic_sign = _careful
+    MinMaxBase._collapse_arguments = staticmethod(lambda args, **_: list(sp.ordered(args)))
     for name, module in list(sys.modules.items()):  # each has imported it by name
         if name.partition(".")[0] == "sympy" and vars(module).get("piecewise_fold") is _fold:
             vars(module)["piecewise_fold"] = _folded

@@ -7,7 +7,7 @@ from itertools import count
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from encoder_lib.proof.core.forms import ForAll, Same, total
+from encoder_lib.proof.core.forms import ForAll, Indicator, Same, total
 from encoder_lib.proof.core.trees import nodes, size
 from encoder_lib.proof.tensors.axes import Axis, Limit, Place, evident
 
@@ -100,9 +100,17 @@ def substitute(root: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
             for position, limit in enumerate(node.limits):
                 if limit[0] in incoming:
                     node = _rename(node, position)
+        if node.is_Mul and any(visit(arg) is sp.S.Zero for arg in node.args if _is_test(arg)):
+            return sp.S.Zero  # the side of a choice that is not taken may have no value
         return rebuild(node, [visit(arg) for arg in node.args])
 
     return visit(root)
+
+
+def _is_test(factor: sp.Basic) -> bool:
+    """Whether it is [a ≥ b] or 1 − [a ≥ b], or the like."""
+    varying = [term for term in sp.Add.make_args(factor) if not term.is_Number]
+    return len(varying) == 1 and isinstance(varying[0].as_coeff_Mul()[1], Indicator)
 
 
 def _rename(binder: ExprWithLimits, position: int) -> ExprWithLimits:
