@@ -12,6 +12,7 @@ from sympy.printing.precedence import precedence
 
 from encoder_lib.proof.core.forms import Traced
 from encoder_lib.proof.core.trees import nodes
+from encoder_lib.proof.deadline import timed
 
 Sizes = tuple[tuple[int, ...], ...]
 
@@ -28,6 +29,7 @@ class Entry(sp.Symbol):
         return stem, int(row), int(column)
 
 
+@timed
 def symbol_matrix(name: str, rows: int, columns: int) -> sp.ImmutableMatrix:
     """A matrix of distinct real symbols, name₁₁, name₁₂, …, counted from 1.
 

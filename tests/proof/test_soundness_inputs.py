@@ -246,3 +246,33 @@ def test_making_a_tensor_and_taking_an_entry_are_under_the_time_limit():
     for slow in (lambda: V[huge], lambda: symbol_tensor("x", huge + 1)):
         with time_limit(0.2), pytest.raises(NotProved, match="within"):
             slow()
+
+
+def test_making_a_matrix_is_under_the_time_limit():
+    with time_limit(0.2), pytest.raises(NotProved, match="within"):
+        symbol_matrix("W", 768, 3072)
+
+
+@pytest.mark.parametrize("three", [3, sp.Integer(3)])
+def test_a_size_that_is_passed_as_a_number_is_fixed(three):
+    shares = run_on_symbols(lambda v, k: v.expand(k, -1).softmax(0), V, three)
+    assert prove_equal(shares, sp.Rational(1, 3)).fixed_sizes == ((3,),)
+    total = run_on_symbols(lambda v, k: v.expand(k, -1).sum(0), V, three)
+    assert prove_equal(total[1], 3 * V[1]).fixed_sizes == ((3,),)
+
+
+def test_an_axis_that_the_code_makes_of_a_number_is_fixed():
+    once, squared = (
+        run_on_symbols(lambda v, p=p: torch.arange(2)[:, None] ** p * v, V) for p in (1, 2)
+    )
+    assert prove_equal(once, squared).fixed_sizes == ((2,),)
+    assert prove_equal(once[2, j], squared[2, j]).fixed_sizes == ((2,),)
+    total = run_on_symbols(lambda v: v.sum(0, keepdim=True), V)
+    assert prove_equal(total, Sum(V[j], (j, 1, n))).fixed_sizes == ()
+
+
+@pytest.mark.parametrize("name", ["x_{1", "", "x^", "}", r"\frac"])
+def test_a_name_that_is_no_latex_is_still_shown(name):
+    u = sp.Symbol(name, real=True)
+    for side in (u / n, sp.Matrix([V[1] * u])):
+        assert "=" in prove_equal(side, side).latex()

@@ -242,7 +242,8 @@ def label(function):
 @pytest.mark.parametrize("function", UNCONDITIONAL, ids=label)
 def test_a_formula_is_torch_at_every_size(function):
     result = agrees_with_torch(function)
-    assert result.needs == result.fixed_sizes == ()
+    assert result.needs == ()
+    assert result.fixed_sizes == tuple((k,) for k in result.shape if k.is_Integer and k > 1)
 
 
 @pytest.mark.parametrize("function", CONDITIONAL, ids=label)

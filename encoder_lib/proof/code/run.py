@@ -13,7 +13,8 @@ def run_on_symbols(function: Callable[..., Any], *inputs: Any) -> Any:
 
     At every size: if an input is a `symbol_tensor`, `symbol_mask`, `symbol_permutation` or
     `formula_tensor`, the result is a tensor whose sizes are symbols too: `y[i, j]` is an entry. A
-    symbol that is a size of an input, such as the number of heads, arrives as an integer.
+    symbol that is a size of an input, such as the number of heads, arrives as an integer. A
+    positive integer that is passed as a number counts as a fixed size.
 
     At one size: otherwise the result is a SymPy matrix, and a proof that uses it, or an entry
     of it, records the sizes. A matrix arrives as a float64 tensor with two axes, a list as one with

@@ -31,7 +31,7 @@ def _group(tokens: Iterator[str], cramped: bool = False) -> float:
         if token == "}" or token.startswith(r"\end"):
             break
         if token in "_^":  # a sum's limits stand under and over it, but beside it in a fraction
-            script = 0.7 * _item(next(tokens), tokens)
+            script = 0.7 * _item(next(tokens, ""), tokens)
             hidden = (0.3 if cramped else 2.2) if previous in (r"\sum", r"\prod") else 0.0
             total += max(0.0, script - hidden)
         elif token == "\\\\":
@@ -43,7 +43,7 @@ def _group(tokens: Iterator[str], cramped: bool = False) -> float:
 
 def _item(token: str, tokens: Iterator[str], cramped: bool = True) -> float:
     if token == r"\frac":
-        return 0.3 + max(_item(next(tokens), tokens), _item(next(tokens), tokens))
+        return 0.3 + max(_item(next(tokens, ""), tokens), _item(next(tokens, ""), tokens))
     if token == "{" or token.startswith(r"\begin"):
         return _group(tokens, cramped)
     return WIDTHS.get(token, 0.55)

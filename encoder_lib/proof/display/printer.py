@@ -237,6 +237,6 @@ class Printer(LatexPrinter):
             loose = (factor.is_Add and not complement(factor)) or latex.startswith("-")
             if runs_on or (company and loose):
                 latex = bracket(latex)
-            glue = r" \cdot " if latex[0].isdigit() else r" \, " if has_entries(factor) else " "
+            glue = r" \cdot " if latex[:1].isdigit() else r" \, " if has_entries(factor) else " "
             row += glue + latex if row else latex
         return row

@@ -76,7 +76,8 @@ def trace(function: Callable[..., Any], inputs: Sequence[Any], branches: list | 
         outcome = explore((), *run(()))
     if isinstance(outcome, Exception):
         raise NotProved(f"The code raised {type(outcome).__name__}: {outcome}") from outcome
-    sizes = tuple(sorted({shape for tensor in tensors for shape in tensor.fixed_sizes}))
+    sizes = {shape for tensor in tensors for shape in tensor.fixed_sizes}
+    numbers = {n for shape in sizes for n in shape}
     declared = {axis for tensor in tensors for axis in tensor.axes if len(axis) > 1}
 
     def finish(tensor: SymbolTensor) -> SymbolTensor:
@@ -84,7 +85,9 @@ def trace(function: Callable[..., Any], inputs: Sequence[Any], branches: list | 
         for axis in tensor.axes:  # an axis as long as an input's (h, d) takes (a, c) too
             alike = [known for known in declared if (length(known),) == axis]
             axes.append(alike[0] if len(alike) == 1 else axis)
-        return replace(tensor, axes=tuple(axes), needs=outcome.needs, fixed_sizes=sizes, ran=True)
+        made = {(int(n),) for n in tensor.shape if n.is_Integer and n > 1 and n not in numbers}
+        fixed = tuple(sorted(sizes | made))
+        return replace(tensor, axes=tuple(axes), needs=outcome.needs, fixed_sizes=fixed, ran=True)
 
     return _rebuild(outcome.result, map(finish, _tensors(outcome.result)))
 
@@ -103,6 +106,8 @@ def _input(given: Any) -> SymbolTensor | None:
             "be a tensor of that kind, a number or an expression; constants go in the function"
         )
     body, sizes, needs = unwrap(given)
+    if integer and body.is_Integer and body > 0:  # such as a number of heads
+        sizes = (*sizes, (int(body),))
     return SymbolTensor((), (), body, "index" if integer else "real", needs, sizes, "number")
 
 
