@@ -32,6 +32,9 @@ _OPERATIONS: dict[type, Any] = {
     sp.cos: iv.cos,
     sp.tan: lambda x: iv.sin(x) / iv.cos(x),
     sp.atan: lambda x: iv.atan2(x, 1),
+    sp.Abs: abs,
+    sp.Max: lambda *xs: iv.mpf([max(x.a for x in xs), max(x.b for x in xs)]),
+    sp.Min: lambda *xs: iv.mpf([min(x.a for x in xs), min(x.b for x in xs)]),
     sp.tanh: lambda x: 1 - 2 / (iv.exp(2 * x) + 1),
 }
 

@@ -37,10 +37,15 @@ def definitions(given: Sequence, n: sp.Symbol, start: int) -> list[sp.Eq]:
         if isinstance(item, sp.Eq) and isinstance(item.lhs, AppliedUndef):
             used = {call.args for call in nodes(item.rhs) if isinstance(call, AppliedUndef)}
             first = item.lhs.args == (start,) and not used and not item.rhs.has(n)
-            if first or (item.lhs.args == (n + 1,) and used <= {(n,)}):
+            if first or (item.lhs.args == (n + 1,) and used <= {(n,)} and not _binds(item, n)):
                 _check_kind(item)
                 found.setdefault(item.lhs, item)
     return list(found.values())
+
+
+def _binds(definition: sp.Eq, n: sp.Symbol) -> bool:
+    """Under a sum over n, v(n) is not the last term, and may be the very one being defined."""
+    return any(n in getattr(part, "variables", ()) for part in nodes(definition.rhs))
 
 
 def _check_kind(definition: sp.Eq) -> None:

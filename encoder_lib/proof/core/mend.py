@@ -5,10 +5,12 @@ denominator. For positive integers it then holds that 1/(nd) > 1/100, and drops 
 |1/(nd) − 1/100|. It does so whenever an expression is built, so no care inside the kit is enough.
 
 It takes any even number over 6 for an integer, so that sin(2nπm/6) becomes 0, and holds that
-6/(2n + 1) is never one.
+6/(2n + 1) is never one. It holds the same of (3/2)^p and (n + √2)², so that neither could be 2.
+And it takes (−2)^(n/2) to be imaginary, as if n were always odd.
 
-It reads the sign of a number from its decimals, which can be far off for a `Sum` or a function: it
-holds that log tanh 40 is not negative. Such a sign now comes from intervals, or is left unknown.
+It reads the sign of a number, and the order of two, from decimals. Those can be far off for a
+`Sum`, a function or a power of a difference: it holds that log tanh 40 is not negative. Such a
+sign now comes from intervals, or is left unknown.
 
 It lifts a `Piecewise` out of whatever holds it, even the sum that binds the index in its condition.
 It does so whenever it builds a `Sum`, a `Product` or another `Piecewise` round one.
@@ -29,7 +31,7 @@ from typing import Any
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
-from sympy.core import exprtools
+from sympy.core import exprtools, relational
 from sympy.core.cache import clear_cache
 from sympy.core.logic import fuzzy_not
 from sympy.functions.elementary.miscellaneous import MinMaxBase
@@ -44,10 +46,14 @@ MAX_PRIME_BITS = 2048
 in_a_call = ContextVar("in_a_call", default=False)
 _least, _raise = exprtools._monotonic_sign, sp.Integer._eval_power
 _raise_fraction, _is_integer = sp.Rational._eval_power, sp.Mul._eval_is_integer
-_has_sign = sp.Expr._eval_is_extended_positive_negative
-_fold = sp.piecewise_fold
+_has_sign, _gap = sp.Expr._eval_is_extended_positive_negative, relational._n2
+_fold, _is_imaginary = sp.piecewise_fold, sp.Pow._eval_is_imaginary
 _SEALED = (ExprWithLimits, sp.Derivative, sp.Subs, Expectation, Traced)
-_ROUNDED = (sp.Sum, sp.Function)
+_DENIALS = {
+    sp.Pow: ("integer", "rational", "even", "odd"),
+    sp.Mul: ("even",),
+    sp.atan: ("rational",),
+}
 
 
 def _careful(term: sp.Expr) -> sp.Expr | None:
@@ -64,8 +70,43 @@ def _whole(product: sp.Mul) -> bool | None:
     return False if said is False and product._eval_is_rational() is False else None
 
 
+def _never_denying(rule: Callable[[sp.Expr], bool | None]) -> Callable[[sp.Expr], bool | None]:
+    """A "no" becomes "unknown", but for a root such as √2, where it can be checked."""
+
+    def ask(term: sp.Expr) -> bool | None:
+        said = rule(term)
+        if said is False and term.is_Pow and term.base.is_Rational and term.exp.is_Rational:
+            parts = term.base.p, term.base.q
+            return None if all(sp.integer_nthroot(abs(x), term.exp.q)[1] for x in parts) else False
+        return said or None
+
+    return ask
+
+
+def _imaginary(power: sp.Pow) -> bool | None:
+    said = _is_imaginary(power)
+    return None if said and not power.exp.is_Rational else said
+
+
+def _rounded(number: sp.Expr) -> bool:
+    """Whether it is a number whose decimals SymPy works out with no regard to their error."""
+    return number.is_number and (
+        number.has(sp.Sum, sp.Function)
+        or (not number.has(sp.Float) and any(x.base.args for x in number.atoms(sp.Pow)))
+    )
+
+
+def _compared(left: sp.Expr, right: sp.Expr) -> sp.Expr | None:
+    """A number with the sign of left − right. A reader's own decimals and functions still work."""
+    if not (left.is_number and right.is_number and _rounded(gap := left - right)):
+        return _gap(left, right)
+    if bounds := enclosure(gap):
+        return bounds[0] if bounds[0] * bounds[1] > 0 else None
+    return None if in_a_call.get() else _gap(left, right)
+
+
 def _signed(number: sp.Expr, positive: bool) -> bool | None:
-    if not (number.is_number and number.has(*_ROUNDED)):
+    if not _rounded(number):
         return _has_sign(number, positive)
     low, high = enclosure(number) or (0, 0)
     return bool(low > 0) == positive if low * high > 0 else None
@@ -110,7 +151,11 @@ def mend_sympy() -> None:
     sp.Integer._eval_is_prime = sp.Integer._prop_handler["prime"] = _prime
     sp.Integer._eval_is_composite = sp.Integer._prop_handler["composite"] = _composite
     sp.Mul._eval_is_integer = sp.Mul._prop_handler["integer"] = _whole
-    sp.Expr._eval_is_extended_positive_negative = _signed
+    sp.Pow._prop_handler["imaginary"] = _imaginary
+    for kind, facts in _DENIALS.items():
+        for fact in facts:
+            kind._prop_handler[fact] = _never_denying(kind._prop_handler[fact])
+    sp.Expr._eval_is_extended_positive_negative, relational._n2 = _signed, _compared
     exprtools._monotonic_sign = _careful
     MinMaxBase._collapse_arguments = staticmethod(lambda args, **_: list(sp.ordered(args)))
     for name, module in list(sys.modules.items()):  # each has imported it by name

@@ -1,0 +1,94 @@
+"""What SymPy would infer wrongly about a power or a constant, and definitions that go in a circle."""
+
+import pytest
+import sympy as sp
+import torch
+from sympy import Eq, Max, Min, Rational, Sum, sqrt
+
+from encoder_lib.proof import (
+    NotProved,
+    formula_tensor,
+    prove_by_induction,
+    prove_equal,
+    refute,
+    run_on_symbols,
+)
+
+n, i = sp.symbols("n i", integer=True, positive=True)
+k = sp.Symbol("k", integer=True)
+e = sp.Symbol("e", even=True)
+p = sp.Symbol("p", positive=True)
+v = sp.Function("v")
+TWO = sp.log(2) / sp.log(Rational(3, 2))  # (3/2)^TWO = 2
+
+# √(1 + m²) − m is just under 1/(2m), and tanh 40 is 1 − 3.6e-35.
+NEGATIVE = [
+    10**30 * (sqrt(10**30 + 1) - 10**15) ** 2 - 1,
+    10**40 * sp.log(sp.tanh(40)) + 1,
+    sp.log(sp.tanh(40)),
+]
+
+
+@pytest.mark.parametrize("number", NEGATIVE)
+def test_a_constant_with_misleading_decimals_has_its_true_sign(number, defences):
+    assert number.is_negative
+    assert (number < 0, number >= 0, Eq(number, 0)) == (True, False, False)
+    assert (Max(number, 0), Min(number, 0)) == (0, number)
+    with pytest.raises(NotProved):
+        refute(Max(p, 0, evaluate=False), p, {p: number})
+
+
+@pytest.mark.parametrize(
+    ("term", "at", "value"),
+    [
+        (Rational(3, 2) ** p, {p: TWO}, 2),
+        ((e + sqrt(2)) ** 2, {e: 0}, 2),
+        ((k + sqrt(3)) ** 2, {k: 0}, 3),
+        ((10 * sqrt(10)) ** n, {n: 2}, 1000),
+        ((-2) ** (n / 2), {n: 4}, 4),
+        ((sqrt(3 + 2 * sqrt(2)) - 1) ** 2, {}, 2),
+        (sp.atan(k), {k: 0}, 0),
+    ],
+)
+def test_no_value_that_a_term_takes_is_ruled_out(term, at, value):
+    assert abs(complex(term.subs(at)) - value) < 1e-9  # rounding of one double
+    assert (term - value).is_zero is not False
+    for fact in ("real", "rational", "integer", "odd" if value % 2 else "even"):
+        assert getattr(term, f"is_{fact}") is not False
+
+
+def test_a_readers_own_sympy_still_decides_the_plain_cases():
+    assert sqrt(2).is_irrational
+    assert sqrt(-p).is_imaginary
+    assert (2 * n).is_even
+    assert sp.erf(1) > Rational(4, 5)
+    assert abs(sp.gamma(Rational(1, 3)) - 2.6789) < 0.001
+    assert Sum(1 / i, (i, 1, 4)) > 2
+
+
+def test_zero_to_a_power_that_may_be_zero_is_not_zero(defences):
+    powers = formula_tensor(lambda _: p, n)
+    with pytest.raises(NotProved):
+        prove_equal(
+            run_on_symbols(lambda t: torch.pow(0.0, (1.5**t - 2) ** 2), powers),
+            formula_tensor(lambda _: 0, n),
+        )
+
+
+def test_a_sequence_that_reaches_zero_is_not_taken_for_positive(defences):
+    u = sp.Function("u", positive=True)
+    given = [Eq(u(1), 1), Eq(u(n + 1), ((n - 3 + sqrt(2)) ** 2 - 2) ** 2 * u(n))]
+    with pytest.raises(NotProved, match="may not keep"):
+        prove_by_induction(u(n), u(n), n, given=given)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        Sum(v(n), (n, 1, n + 1)) - Sum(v(n), (n, 1, n)) + Max(0, n - 9999),
+        sp.Subs(v(n), n, n + 1) + Max(0, n - 9999),
+    ],
+)
+def test_a_term_is_not_defined_by_itself(step, defences):
+    with pytest.raises(NotProved):
+        prove_by_induction(Sum(1, (i, 1, n)), Min(n, 10000), n, given=[Eq(v(n + 1), step)])
