@@ -1,4 +1,4 @@
-"""What SymPy would infer wrongly about a power or a constant, and definitions that go in a circle."""
+"""What SymPy would infer wrongly about a power or a constant, and circular definitions."""
 
 import pytest
 import sympy as sp
