@@ -25,13 +25,22 @@ def fixed_sizes(
         shapes |= {(len(rows), len(columns)) for rows, columns in matrices_of(parts).values()}
     # A size may be left only as a factor, or in what the code needs, so every count is asked.
     free = {x for item in conditions for x in item.free_symbols if isinstance(x, sp.Symbol)}
-    orders = (item for item in conditions if isinstance(item, sp.Ge | sp.Gt | sp.Le | sp.Lt))
-    greater = [item.gts for item in orders if item.lts.is_nonnegative]
-    floored = {x for side in greater for x in side.free_symbols if side.coeff(x).is_positive}
-    counts = {x for x in free if x.is_integer and (x.is_nonnegative or x in floored)}
+    counts = {x for x in free if x.is_integer and (x.is_nonnegative or _floored(x, conditions))}
     lengths = _symbolic(sp.Tuple(*written, *conditions)) | counts
     bounds = opinion.size_bounds(sorted(lengths, key=str), conditions)
     return tuple(sorted(shapes | {(bound,) for bound in bounds}))
+
+
+def _floored(x: sp.Symbol, conditions: Sequence[sp.Basic]) -> bool:
+    """Whether a condition may bound it from below, however that is written."""
+
+    def may(item: sp.Basic) -> bool:
+        if not isinstance(item, sp.Ge | sp.Gt | sp.Le | sp.Lt):
+            return isinstance(item, sp.Eq)
+        _, term = (item.gts - item.lts).as_independent(x, as_Add=True)
+        return not (term / x).is_negative
+
+    return any(may(item) for item in conditions if x in item.free_symbols)
 
 
 @remember

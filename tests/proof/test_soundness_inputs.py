@@ -4,12 +4,14 @@ import pytest
 import sympy as sp
 import torch
 from sympy import Eq, Piecewise, Sum
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from encoder_lib.proof import (
     NotProved,
     formula_tensor,
     largest,
     opinion,
+    prove_by_induction,
     prove_equal,
     refute,
     run_on_symbols,
@@ -276,3 +278,48 @@ def test_a_name_that_is_no_latex_is_still_shown(name):
     u = sp.Symbol(name, real=True)
     for side in (u / n, sp.Matrix([V[1] * u])):
         assert "=" in prove_equal(side, side).latex()
+
+
+def test_a_large_product_of_matrices_keeps_its_order():
+    p, q = symbol_matrix("P", 8, 8), symbol_matrix("Q", 8, 8)
+    y = run_on_symbols(lambda z: 2 * z, symbol_matrix("Z", 1, 1))[0, 0]
+    tensor = formula_tensor(lambda _: MatrixElement(sp.MatMul(y, q, p), 0, 0), n)
+    assert prove_equal(tensor, y * (q * p)[0, 0])
+    with pytest.raises(NotProved):
+        prove_equal(tensor, y * (p * q)[0, 0])
+
+
+def test_an_induction_reports_a_product_of_matrices_in_its_order():
+    p, q, v = symbol_matrix("P", 8, 8), symbol_matrix("Q", 8, 8), sp.Function("v")
+    step = sp.Eq(v(n + 1), v(n) + MatrixElement(sp.MatMul(n, q, p), 0, 0), evaluate=False)
+    given = [sp.Eq(v(1), 0), step]
+    proof = prove_by_induction(v(n), n * (n - 1) / 2 * (q * p)[0, 0], n, given=given)
+    (product,) = sp.Tuple(*proof.conditions).atoms(sp.MatMul)
+    assert product.args[1:] == (q, p)
+
+
+def test_no_index_is_captured_or_confused_by_subs():
+    k, u, f = (
+        sp.Symbol("k", integer=True, positive=True),
+        sp.Symbol("u", real=True),
+        sp.Function("f"),
+    )
+    captures = formula_tensor(lambda i: sp.Subs(sp.Derivative(u * k * i, u), k, 2), n)
+    with pytest.raises(NotProved, match="inside"):
+        captures[k]
+    slopes = formula_tensor(lambda i: sp.Subs(sp.Derivative(f(u), u), u, i), n)
+    with pytest.raises(NotProved):
+        run_on_symbols(lambda s: s[:, None] - s[None, :], slopes)
+
+
+def test_a_condition_does_not_leave_its_subs():
+    u = sp.Symbol("u", real=True)
+    one = run_on_symbols(lambda z: z / z, formula_tensor(lambda _: u, n))[1]
+    with pytest.raises(NotProved, match="depends on a variable"):
+        formula_tensor(lambda _: sp.Subs(sp.Derivative(one, u), u, 0), n)
+
+
+def test_a_lower_bound_makes_a_size_however_it_is_written():
+    k, u = sp.Symbol("k", integer=True), sp.Symbol("u", real=True)
+    for floor in ([k >= 1], [1 - k <= 0], [k > -1, sp.Ne(k, 0)], [sp.Eq(k, 1)]):
+        assert prove_equal(u**k, u, given=[*floor, k <= 1]).fixed_sizes == ((1,),)

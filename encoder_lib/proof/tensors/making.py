@@ -156,6 +156,8 @@ def unwrap(
         needs = tuple(dict.fromkeys(need for some in found for need in some))
         if isinstance(node, ExprWithLimits):
             needs = tuple(for_every(need, args[1:]) for need in needs)
+        if isinstance(node, sp.Subs) and set(node.variables) & set(nodes(*needs)):
+            raise NotProved(f"A condition of the code depends on a variable of {plain(node)}")
         return rebuild(node, args), needs
 
     body, needs = visit(root)

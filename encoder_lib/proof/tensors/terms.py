@@ -7,6 +7,7 @@ from itertools import count
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
+from encoder_lib.proof.core.errors import NotProved, plain
 from encoder_lib.proof.core.forms import ForAll, Indicator, Same, total
 from encoder_lib.proof.core.trees import nodes, size
 from encoder_lib.proof.tensors.axes import Axis, Limit, Place, evident
@@ -75,7 +76,7 @@ def rebuild(node: sp.Basic, args: Sequence[sp.Basic]) -> sp.Basic:
     if isinstance(node, sp.Sum):
         return total(*args)
     if sum(map(size, args)) > MAX_SIMPLIFIED:
-        if node.is_Add or node.is_Mul:
+        if type(node) in (sp.Add, sp.Mul) and node.is_commutative:  # `is_Mul` holds of A·B too
             return node.func(*sorted(args, key=cmp_to_key(sp.Basic.compare)), evaluate=False)
         if isinstance(node, sp.Max | sp.Min):
             made = sp.Expr.__new__(node.func, *args)
@@ -100,7 +101,11 @@ def substitute(root: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
             for position, limit in enumerate(node.limits):
                 if limit[0] in incoming:
                     node = _rename(node, position)
-        if node.is_Mul and any(visit(arg) is sp.S.Zero for arg in node.args if _is_test(arg)):
+        if isinstance(node, sp.Subs) and not values.keys().isdisjoint(nodes(node)):
+            # It binds its variables, and SymPy takes two for equal if their points print alike.
+            raise NotProved(f"The kit cannot change an index inside {plain(node)}")
+        tests = filter(_is_test, node.args) if type(node) is sp.Mul else ()
+        if any(visit(test) is sp.S.Zero for test in tests):
             return sp.S.Zero  # the side of a choice that is not taken may have no value
         return rebuild(node, [visit(arg) for arg in node.args])
 
