@@ -323,3 +323,39 @@ def test_a_lower_bound_makes_a_size_however_it_is_written():
     k, u = sp.Symbol("k", integer=True), sp.Symbol("u", real=True)
     for floor in ([k >= 1], [1 - k <= 0], [k > -1, sp.Ne(k, 0)], [sp.Eq(k, 1)]):
         assert prove_equal(u**k, u, given=[*floor, k <= 1]).fixed_sizes == ((1,),)
+
+
+def indexed_by_itself(t):
+    shown = t != 0
+    both = torch.stack([torch.ones_like(shown), shown]).long()
+    weight = 1 + (shown.sum(-1) == 0).long()
+    table = torch.einsum("sci,c,j->sij", both, weight, torch.arange(2 * t.shape[0] + 1))
+    return table[1][:, table[0, 0, 1]]
+
+
+def test_a_sum_that_indexes_itself_keeps_its_two_indices_apart():
+    square = symbol_tensor("x", n, n)
+    found = run_on_symbols(indexed_by_itself, square)
+    at = {n: 2, square[1, 1].base: {(1, 1): 1, (1, 2): 1, (2, 1): 0, (2, 2): 0}}
+    assert indexed_by_itself(torch.tensor([[1.0, 1.0], [0.0, 0.0]])).tolist() == [3, 3]
+    assert opinion.evaluate(found[1], at) == 3
+    with pytest.raises(NotProved):
+        prove_equal(found, run_on_symbols(lambda t: (t != 0).sum(0) * t.shape[0], square))
+
+
+def test_a_condition_in_the_limit_of_a_sum_is_not_bound_by_that_sum():
+    two = run_on_symbols(lambda _, k: 2 if k != 7 else 5.0, V, i)[()]
+    for index in (i, j):
+        total = formula_tensor(lambda index=index: Sum(1, (index, 1, two)))
+        assert prove_equal(total, 2).conditions == (sp.Ne(i, 7),)
+
+
+def test_an_example_of_a_real_function_is_real_along_its_derivative():
+    slope = sp.Derivative(sp.Function("f", real=True)(sp.I * x), x)
+    with pytest.raises(NotProved):
+        refute(slope**2, sp.Abs(slope) ** 2)
+
+
+def test_an_entry_with_no_value_is_refused():
+    with pytest.raises(NotProved, match="divides by zero"):
+        formula_tensor(lambda i: sp.Mod(5, i - 1), n)[1]

@@ -18,6 +18,7 @@ from encoder_lib.proof import (
     symbol_tensor,
 )
 from encoder_lib.proof.code.scalars import UNARY, Unary
+from encoder_lib.proof.core.forms import Same
 
 n = sp.Symbol("n", integer=True, positive=True)
 x, y, z = sp.symbols("x y z", real=True)
@@ -104,3 +105,9 @@ def test_the_piece_that_is_not_taken_need_have_no_value():
     with opinion.switched_off():
         result = run_on_symbols(code, a)
     assert result[1] == Max(0, a[1])
+
+
+def test_torch_overrules_a_rule_that_is_wrong_only_at_zero(monkeypatch):
+    monkeypatch.setitem(UNARY, "tanh", Unary(lambda x: sp.tanh(x) + Same(x, 0)))
+    with pytest.raises(NotProved, match="torch gives"):
+        run_on_symbols(lambda t: t.tanh() * (t == 0), symbol_tensor("a", n))

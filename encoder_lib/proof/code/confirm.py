@@ -19,7 +19,7 @@ from torch.utils._pytree import tree_leaves
 
 from encoder_lib.proof.code.fixed.program import entries_of, matrix_shape
 from encoder_lib.proof.code.inputs import FOREIGN
-from encoder_lib.proof.code.samples import reaching, sample, spread, unknowns
+from encoder_lib.proof.code.samples import reaching, sample, spread, unknowns, with_zeros
 from encoder_lib.proof.code.scalars import exact
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.forms import AtLeast, Same, Traced
@@ -31,7 +31,7 @@ from encoder_lib.proof.tensors.terms import rebuild
 TRIES, ENTRIES = 40, 12
 MAX_COMPARED = 600  # the product of the sizes at a further point; one on two axes counts twice
 _TESTS = (AtLeast, Same, sp.Rel, sp.KroneckerDelta)
-MAX_THRESHOLD, FAR_POINTS = 2**20, 12
+MAX_THRESHOLD, FAR_POINTS, ZERO_POINTS = 2**20, 12, 4
 _BENDS = {"clamp", "clamp_min", "clamp_max", "hardtanh", "maximum", "minimum", "relu", "abs"}
 _BENDS |= {"ge", "gt", "le", "lt"}
 _SHIFTS = {"add", "sub", "rsub"}
@@ -73,7 +73,7 @@ class _Watch(TorchDispatchMode):
     """Notes what the formula does not show: the code's precision, and its own thresholds."""
 
     coarsest = torch.float64  # torch makes float32 by default
-    bends, threshold = False, 0.0
+    bends, equates, threshold = False, False, 0.0
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -85,6 +85,7 @@ class _Watch(TorchDispatchMode):
             if isinstance(x, torch.Tensor) and x.is_floating_point() and x.element_size() < 8:
                 self.coarsest = torch.float32
         name = op.overloadpacket.__name__.rstrip("_")
+        self.equates |= name in ("eq", "ne") and args[0].is_floating_point()
         if name in _BENDS | _SHIFTS and args[0].is_floating_point():
             numbers = (abs(x) for x in args if isinstance(x, int | float))
             self.threshold = max(self.threshold, *(x for x in numbers if x <= MAX_THRESHOLD), 0)
@@ -127,6 +128,8 @@ def confirm(
     for point in (*filter(None, map(reaching, branches)), *_past_thresholds(outputs, sizes)):
         if math.prod((usual | point)[n] ** min(sizes[n], 2) for n in sizes) <= MAX_COMPARED:
             agrees(sample(wanted, sizes, 1, point))
+    for turn in range(ZERO_POINTS * watch.equates):
+        agrees(with_zeros(sample(wanted, sizes, 1), wanted, turn))
     if watch.bends and watch.threshold > 1:
         for turn in range(FAR_POINTS):
             agrees(spread(sample(wanted, sizes, 1), 4 * watch.threshold, turn), far=True)

@@ -72,6 +72,21 @@ def spread(values: dict, reach: float, turn: int) -> dict:
     return {unknown: scaled(value) for unknown, value in values.items()}
 
 
+def with_zeros(values: dict, wanted: Sequence[sp.Basic], turn: int) -> dict:
+    """The point, with most of the entries that may be 0 made so. `sample` never gives a real 0."""
+    random, values = Random(turn), dict(values)
+
+    def thinned(value: sp.Expr) -> sp.Expr:
+        return sp.S.Zero if random.random() < 0.6 else value
+
+    for x in (x for x in wanted if not x.is_integer and opinion.fits(sp.S.Zero, x)):
+        if isinstance(x, sp.Indexed):
+            values[x.base] = {place: thinned(entry) for place, entry in values[x.base].items()}
+        elif x in values:
+            values[x] = thinned(values[x])
+    return values
+
+
 @remember
 def small(symbol: sp.Symbol) -> sp.Integer:
     """An integer that the symbol may be, and if possible not 1."""

@@ -83,11 +83,18 @@ def apply(outer: Any, step: Step, env: dict) -> Number:
         if type(bare(value)) in RATIONAL:
             fine = has(bare(value), declared(function))
         else:
-            fine = all(map(do.is_real, args)) and has(form[0] if form else 1, declared(function))
+            fine = has(form[0] if form else 1, declared(function))
             fine = fine and not properties & {"algebraic", "zero"}
-        if not fine:
+        if not (fine and all(_stays_real(do, x) for x in args)):
             raise Unsure(f"no example of {function} was found")
     return value
+
+
+def _stays_real(do: Any, x: Number) -> bool:
+    """Whether it is real, and so is each direction in which a derivative moves it."""
+    if type(x) is Dual:
+        return _stays_real(do, x.value) and _stays_real(do, x.slope)
+    return do.is_real(x)
 
 
 def _term(outer: Any, rule: sp.Eq, index: Number) -> Number | None:

@@ -153,9 +153,9 @@ def unwrap(
             value, inner = visit(node.args[0])
             return value, (*inner, *node.args[2])
         args, found = zip(*map(visit, node.args), strict=True)
-        needs = tuple(dict.fromkeys(need for some in found for need in some))
-        if isinstance(node, ExprWithLimits):
-            needs = tuple(for_every(need, args[1:]) for need in needs)
+        scope = args[1:] if isinstance(node, ExprWithLimits) else ()  # a limit sees later ones only
+        closed = (for_every(need, scope[k:]) for k, some in enumerate(found) for need in some)
+        needs = tuple(dict.fromkeys(closed))
         if isinstance(node, sp.Subs) and set(node.variables) & set(nodes(*needs)):
             raise NotProved(f"A condition of the code depends on a variable of {plain(node)}")
         return rebuild(node, args), needs

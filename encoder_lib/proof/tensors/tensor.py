@@ -67,7 +67,10 @@ class SymbolTensor:
         for own, axis, given in zip(self.places, self.grain, places, strict=True):
             for (index, _), (digit, _) in zip(own, coarsen(given, axis), strict=True):
                 values[index] = digit
-        return substitute(self.body, values)
+        try:
+            return substitute(self.body, values)
+        except ZeroDivisionError:
+            raise NotProved("The formula divides by zero at that entry") from None
 
     @timed
     def __getitem__(self, key: Any) -> sp.Expr:

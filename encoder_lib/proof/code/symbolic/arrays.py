@@ -15,6 +15,7 @@ from encoder_lib.proof.code.symbolic.path import here, refuse
 from encoder_lib.proof.code.symbolic.signs import ONE, ZERO, choose, holds_by_form, same
 from encoder_lib.proof.code.symbolic.sizes import value_of
 from encoder_lib.proof.core.statement import settled
+from encoder_lib.proof.core.trees import nodes, remember
 from encoder_lib.proof.core.trees import size as leaves
 from encoder_lib.proof.tensors.axes import (
     Axis,
@@ -26,7 +27,14 @@ from encoder_lib.proof.tensors.axes import (
     refine,
     whole,
 )
-from encoder_lib.proof.tensors.terms import MAX_ALL_CASES, MAX_CASES, QuietSum, finished, for_every
+from encoder_lib.proof.tensors.terms import (
+    MAX_ALL_CASES,
+    MAX_CASES,
+    QuietSum,
+    finished,
+    for_every,
+    substitute,
+)
 
 DTYPES = (torch.bool, torch.int64, torch.float32, torch.float64)
 MAX_CONSTANT = 1024  # entries, unless they are all equal
@@ -75,6 +83,7 @@ class Array:
         return len(self.axes)
 
     def __call__(self, *places: Place) -> Value:
+        places = tuple(tuple((_apart(i), size) for i, size in place) for place in places)
         own = tuple(coarsen(*pair) for pair in zip(places, self.axes, strict=True))
         if own not in self._known:
             value = self._entry(*own)
@@ -90,6 +99,14 @@ class Array:
         if type(dim) is not int or not -count <= dim < count:
             raise IndexError(f"dim is {dim}, for a tensor with {self.ndim} axes")
         return dim % count
+
+
+@remember
+def _apart(index: sp.Expr) -> sp.Expr:
+    """An index that is itself an entry may hold the very sum that it is about to be put into."""
+    bound = {x for part in nodes(index) for x in getattr(part, "variables", ())}
+    ours = {x: x for x in bound if x in here().indices.sizes}
+    return substitute(index, ours) if ours else index
 
 
 def put(items: Sequence[Any], position: int, *new: Any) -> tuple[Any, ...]:

@@ -56,7 +56,7 @@ class Path:
         )
 
     def bound(self, axis: Axis) -> Place:
-        """Indices for one operation to sum over. It never lies inside itself to capture them."""
+        """Indices for one operation to sum over. `Array` sees that it never lies inside itself."""
         self._bound += len(axis)
         numbered = enumerate(axis, self._bound - len(axis))
         return tuple((self.indices.get("bound", k, size), size) for k, size in numbered)
