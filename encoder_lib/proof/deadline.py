@@ -40,7 +40,7 @@ def time_limit(seconds: float) -> Iterator[None]:
 
 
 def timed(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
-    """Stop `function` at the limit, with `NotProved`. Its own errors pass as they are."""
+    """Stop `function` at the limit, with `NotProved`. Its own errors pass, but for depth."""
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
@@ -56,6 +56,8 @@ def timed(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
                 f"Could not decide within {seconds:g} seconds. Try smaller steps with chain, "
                 "or allow more with time_limit"
             ) from None
+        except RecursionError as error:
+            raise NotProved("Could not decide: the expression or code nests too deeply") from error
 
     return call
 

@@ -55,23 +55,22 @@ def expectation(polynomial: sp.Expr, moments: Mapping[sp.Basic, Sequence[Any]]) 
     if not sequences:
         raise NotProved(f"The moments are {moments!r}; write them as {{x: (mean, mean square, …)}}")
     table = sp.Tuple(*((variable, tuple(values)) for variable, values in moments.items()))
-    for variable, values in table:
-        if not isinstance(variable, sp.Symbol | sp.IndexedBase):
-            raise NotProved(f"{variable} cannot have moments; use a Symbol or an IndexedBase")
-        if variable.assumptions0 not in (sp.Dummy().assumptions0, sp.Dummy(real=True).assumptions0):
-            raise NotProved(f"Declare {variable} real and no more; its moments say the rest")
-        if values.has(*moments):
-            raise NotProved(f"The moments of {variable} must not hold a random variable")
-        numbers = [*takewhile(lambda moment: not moment.free_symbols, map(admit, values))]
-        if not opinion.moments_exist(numbers):
+    made = admit(Expectation(admit(polynomial), table))
+    _check_moments(table)
+    return made
+
+
+def _check_moments(table: sp.Tuple) -> None:
+    for _, values in table:
+        if not opinion.moments_exist([*takewhile(lambda moment: not moment.free_symbols, values)]):
             raise NotProved(f"No real variable has the moments {values}")
-    return Expectation(admit(polynomial), table)
 
 
 def assumed_moments(parts: Sequence[sp.Basic]) -> list[sp.Eq]:
     """The moments that a statement rests on, as equations."""
     equations: dict[sp.Expr, sp.Eq] = {}
     for polynomial, table in (part.args for part in parts if isinstance(part, forms.Expectation)):
+        _check_moments(table)  # `subs` may have changed them
         for variable, moments in (row for row in table if polynomial.has(row[0])):
             x = variable[ANY_INDEX] if isinstance(variable, sp.IndexedBase) else variable
             for order, moment in enumerate(moments, 1):

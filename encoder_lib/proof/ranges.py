@@ -7,6 +7,7 @@ import sympy as sp
 from encoder_lib.proof.core.admit import admit, hypothesis
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.forms import ForAll, Largest
+from encoder_lib.proof.deadline import timed
 
 
 def for_all(relation: Any, *limits: Any) -> sp.Basic:
@@ -17,11 +18,13 @@ def for_all(relation: Any, *limits: Any) -> sp.Basic:
     return sp.true if relation is sp.true else ForAll(hypothesis(relation), *_checked(limits))
 
 
+@timed
 def largest(term: Any, *limits: Any) -> sp.Expr:
     """The largest of real terms, such as `largest(s[j], (j, 1, n))`."""
     return Largest(admit(term), *_checked(limits))
 
 
+@timed
 def smallest(term: Any, *limits: Any) -> sp.Expr:
     """The smallest of real terms, written as for `largest`."""
     return -largest(-admit(term), *limits)

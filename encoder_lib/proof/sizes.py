@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from encoder_lib.proof import opinion
 from encoder_lib.proof.core import forms
@@ -61,8 +62,14 @@ def _lengths(part: sp.Basic) -> list[sp.Expr]:
     return [high - low + 1 for _, low, high in getattr(part, "limits", ())]
 
 
+def _count(length: sp.Expr) -> int:
+    """A constant may be written in any way, as Max(2, 3, evaluate=False) is."""
+    return int(length if length.is_Integer else opinion.evaluate(length, {}))
+
+
 def _numbers(part: sp.Basic) -> Iterator[tuple[int, ...]]:
-    numbers = tuple(int(n) for n in map(sp.expand, _lengths(part)) if n.is_Integer)
+    lengths = (n for n in map(sp.expand, _lengths(part)) if not n.free_symbols)
+    numbers = tuple(_count(n) for n in lengths if not n.has(AppliedUndef))
     if isinstance(part, sp.BlockDiagMatrix):
         yield part.blockshape
     elif isinstance(part, sp.Sum | forms.Largest):

@@ -1,4 +1,4 @@
-"""What SymPy would infer wrongly about a power or a constant, and circular definitions."""
+"""What SymPy would infer or substitute wrongly, and circular definitions."""
 
 import pytest
 import sympy as sp
@@ -7,7 +7,9 @@ from sympy import Eq, Max, Min, Rational, Sum, sqrt
 
 from encoder_lib.proof import (
     NotProved,
+    expectation,
     formula_tensor,
+    largest,
     prove_by_induction,
     prove_equal,
     refute,
@@ -92,3 +94,42 @@ def test_a_sequence_that_reaches_zero_is_not_taken_for_positive(defences):
 def test_a_term_is_not_defined_by_itself(step, defences):
     with pytest.raises(NotProved):
         prove_by_induction(Sum(1, (i, 1, n)), Min(n, 10000), n, given=[Eq(v(n + 1), step)])
+
+
+def test_subs_cannot_unmake_a_random_variable(defences):
+    x, y, z, mean, square = sp.symbols("x y z mu s", real=True)
+    table = {x: (mean, square), y: (0, 1)}
+    variance = expectation(x**2, table) - expectation(x, table) ** 2
+    assert prove_equal(variance.subs(x, z), square - mean**2)
+    for change in ({x: z + 1}, {x: -x}, {x: p}, {x: y}, {mean: y}, {mean: 2, square: 1}):
+        changed = variance.subs(change)
+        for value in (0, 1, -3):
+            with pytest.raises(NotProved):
+                prove_equal(changed, value)
+            with pytest.raises(NotProved):
+                refute(changed, value)
+
+
+@pytest.mark.parametrize(
+    "three", [Max(2, 3, evaluate=False), sp.Abs(-3, evaluate=False), Sum(1, (k, 1, 3))]
+)
+def test_a_constant_length_is_fixed_however_it_is_written(three):
+    a = sp.IndexedBase("a", real=True)
+    total = Sum(a[i], (i, 1, three))
+    assert (3,) in prove_equal(2 * total, Sum(2 * a[i], (i, 1, three))).fixed_sizes
+
+
+def test_an_index_may_hold_a_sum_over_its_own_letter():
+    place = i + sp.KroneckerDelta(i, Sum(i, (i, 1, 3)))
+    assert formula_tensor(lambda j: j, n)[place] == place
+
+
+@pytest.mark.parametrize(
+    "use", [lambda x: formula_tensor(lambda: x), lambda x: largest(x, (i, 1, n))]
+)
+def test_too_deep_a_formula_is_refused(use):
+    deep = sp.Expr.__new__(v, p)
+    for _ in range(5000):
+        deep = sp.Expr.__new__(v, deep)
+    with pytest.raises(NotProved, match="too deeply"):
+        use(deep)

@@ -59,6 +59,8 @@ def admit(value: Any) -> sp.Expr:
             raise NotProved(f"The kit has no rules for the polar symbol {node}")
         if isinstance(node, sp.Subs):
             _check_point(node)
+        if isinstance(node, forms.Expectation):
+            _check_table(node.args[1])
         _check_shapes(node)
     return value
 
@@ -88,6 +90,20 @@ def _check_point(node: sp.Subs) -> None:
     for x, at in zip(node.variables, node.point, strict=True):
         if set(nodes(at)) & set(node.variables) - {x}:
             raise NotProved(f"{node} depends on the order of its substitutions; use new names")
+
+
+def _check_table(table: sp.Tuple) -> None:
+    """Asked of every statement, since `subs` can put anything in a random variable's place."""
+    variables = [variable for variable, _ in table]
+    for variable, moments in table:
+        if not isinstance(variable, sp.Symbol | sp.IndexedBase):
+            raise NotProved(f"{variable} cannot have moments; use a Symbol or an IndexedBase")
+        if variable.assumptions0 not in (sp.Dummy().assumptions0, sp.Dummy(real=True).assumptions0):
+            raise NotProved(f"Declare {variable} real and no more; its moments say the rest")
+        if variables.count(variable) > 1:
+            raise NotProved(f"{variable} stands for two random variables")
+        if moments.has(*variables):
+            raise NotProved(f"The moments of {variable} must not hold a random variable")
 
 
 def _check_shapes(node: sp.Basic) -> None:

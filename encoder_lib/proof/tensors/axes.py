@@ -7,6 +7,7 @@ for each factor, counted from 1 and paired with that factor: ((a, h), (c, d)) is
 from collections.abc import Iterable, Sequence
 
 import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from encoder_lib.proof.core.errors import NotProved
 from encoder_lib.proof.core.trees import remember
@@ -41,6 +42,8 @@ def quotient(a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
 def evident(gap: sp.Expr, limits: Sequence[Limit] = ()) -> bool:
     """Whether gap ≥ 0 throughout `limits` (innermost first), going by its coefficients."""
     gap = sp.sympify(gap)
+    if gap.has(ExprWithLimits):  # its own index must not be replaced
+        return False
     for position, (index, low, high) in enumerate(limits):
         if gap.has(index):
             if not gap.is_polynomial(index) or sp.degree(gap, index) > 1:
