@@ -8,13 +8,16 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from encoder_lib.proof import (
     NotProved,
+    for_all,
     formula_tensor,
     largest,
     opinion,
     prove_by_induction,
     prove_equal,
+    prove_inequality,
     refute,
     run_on_symbols,
+    symbol_mask,
     symbol_matrix,
     symbol_tensor,
     time_limit,
@@ -357,5 +360,30 @@ def test_an_example_of_a_real_function_is_real_along_its_derivative():
 
 
 def test_an_entry_with_no_value_is_refused():
-    with pytest.raises(NotProved, match="divides by zero"):
-        formula_tensor(lambda i: sp.Mod(5, i - 1), n)[1]
+    for entry in (
+        lambda i: sp.Mod(5, i - 1),
+        lambda i: sp.Max(0, sp.sin(1 / (i - 1)), evaluate=False),
+    ):
+        with pytest.raises(NotProved, match="no value"):
+            formula_tensor(entry, n)[1]
+
+
+def test_a_real_function_of_a_complex_argument_is_not_taken_for_holomorphic():
+    y = sp.Symbol("y", real=True)
+    g = sp.Function("g", real=True)(x + sp.I * y)  # Re z is one
+    with pytest.raises(NotProved, match="no complex derivative"):
+        prove_equal(sp.Derivative(g, y), sp.I * sp.Derivative(g, x))
+
+
+@pytest.mark.parametrize("most", [3, 20])
+def test_a_bound_that_is_a_sum_of_constants_fixes_the_size(most):
+    m = symbol_mask("M", n)
+    given = [Sum(m[i], (i, 1, n)) <= most, Sum(1 - m[i], (i, 1, n)) <= most]
+    bound = sp.Le(Sum(1, (i, 1, n)), 2 * most, evaluate=False)
+    assert prove_inequality(bound, given=given).fixed_sizes
+
+
+def test_a_bound_that_is_a_product_of_constants_fixes_the_size():
+    given = [for_all(V[i] >= sp.Rational(1, 3), (i, 1, n)), Sum(V[i] ** 3, (i, 1, n)) <= 3]
+    assert prove_equal(Sum(1, (i, 1, n)), n, given=given).fixed_sizes
+    assert not prove_equal(Sum(1, (i, 1, n)), n, given=given[1:]).fixed_sizes

@@ -23,6 +23,7 @@ from encoder_lib.proof.core.inequality import holds
 from encoder_lib.proof.core.moments import expect
 from encoder_lib.proof.core.scope import Scope
 from encoder_lib.proof.core.signs import fits, has
+from encoder_lib.proof.core.trees import nodes
 
 _FUNCTIONS = {
     sp.exp: t.Exp, sp.sin: t.Sin, sp.cos: t.Cos, sp.erf: t.Erf, sp.Abs: t.Modulus,
@@ -50,6 +51,8 @@ class Translator(Scope):
             orders = sp.Tuple(*[0] * len(node.args))
             if node.is_rational and not all(t.is_integer(self(arg)) for arg in node.args):
                 raise NotProved(f"{plain(node)} takes whole values, so it cannot be smooth")
+            if self.by and node.is_real and any(x.is_real is False for x in nodes(*node.args)):
+                raise NotProved(f"{plain(node)} is real, so it has no complex derivative")
             return t.Call(
                 t.Name(node.name, **node.func.default_assumptions), orders, *map(self, node.args)
             )

@@ -13,7 +13,7 @@ from encoder_lib.proof.opinion.points import PLAIN, VARIED, Style
 from encoder_lib.proof.opinion.search import Search, extents, symbols_of
 
 ROUND = 720_720  # every integer up to 16 divides it
-FAR = 1000  # the longest example that a root or a logarithm of a sum calls for
+FAR = 1000  # the longest example that is sought past the constants themselves
 LOOKS = 40  # for the largest value of one length
 
 
@@ -60,6 +60,14 @@ def _loops(condition: sp.Basic) -> bool:
     return bool(symbols_of(*(end for node in sized for end in extents(node))))
 
 
+def _is_flat(condition: sp.Basic) -> bool:
+    """Whether it has no loop within a loop, so that a long example is cheap to test."""
+    parts = nodes(condition)
+    binders = [part for part in parts if hasattr(part, "limits")]
+    nested = any(len(part.limits) > 1 or _loops(part.function) for part in binders)
+    return not nested and not any(part.is_Matrix for part in parts)
+
+
 def _is_erratic(condition: sp.Basic) -> bool:
     """Whether it is about sizes alone, and may hold far out and yet fail further out."""
     parts = nodes(condition)
@@ -89,6 +97,8 @@ def _grows(length: sp.Expr, conditions: list[sp.Basic]) -> bool:
         top = max(top, min(top**2, FAR))  # the root of a sum of n ones passes c only at n = c²
     if any(isinstance(p, sp.log) for p in outer):
         top = max(top, min(3 ** min(top, 10), FAR))
+    if all(map(_is_flat, conditions)):  # a bound may be a sum or a product of the constants
+        top = max(top, min(top**3, FAR))
     moderate = max(top + 1, 4) + 2 * (top < 8)
     return direct == conditions or _example(length, conditions, moderate) is not None
 

@@ -69,8 +69,8 @@ class SymbolTensor:
                 values[index] = digit
         try:
             return substitute(self.body, values)
-        except ZeroDivisionError:
-            raise NotProved("The formula divides by zero at that entry") from None
+        except (ZeroDivisionError, ValueError) as error:  # SymPy's word for Max(0, nan)
+            raise NotProved(f"The formula has no value at that entry: {error}") from None
 
     @timed
     def __getitem__(self, key: Any) -> sp.Expr:
