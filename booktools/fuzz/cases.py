@@ -111,6 +111,8 @@ def judge_counterexample(left: Any, right: Any, given: Sequence[Any], found: Any
         raise Finding(f"the sides are not {found.values} at {where}")
     if any(differ(*pair) for pair in pairs):
         return 1
+    if point.saturated:
+        return 0
     # Floats may differ beyond the oracle's digits, but hardly at every point.
     if not all(is_exact(x) for pair in pairs for x in pair):
         with suppress(Finding):

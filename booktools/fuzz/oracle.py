@@ -91,6 +91,7 @@ class Point:
         self.seed, self.at, self.steps = seed, dict(at or {}), 0
         self.pool = POOLS[seed % len(POOLS)]
         self.padded = False  # whether arrays go on past their ends, with arbitrary entries
+        self.saturated = False  # whether a tanh or an erf came too near to ±1 to tell from it
 
     def __str__(self) -> str:
         def show(key: Any, value: Any) -> str:
@@ -165,7 +166,9 @@ class Point:
         if node.is_Add or node.is_Mul:
             return add(args) if node.is_Add else multiply(args)
         if isinstance(node, FUNCTIONS):
-            return arithmetic.apply(type(node).__name__, *args)
+            value = arithmetic.apply(type(node).__name__, *args)
+            self.saturated |= type(node) in (sp.tanh, sp.erf) and abs(abs(value) - 1) < APART
+            return value
         if node.is_Pow:
             return power(*args)
         if isinstance(node, sp.Abs):

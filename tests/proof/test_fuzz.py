@@ -136,6 +136,12 @@ def test_a_difference_below_any_float_is_refuted():
     assert cases.equation(left, right).judge_refutation(refusal.value.counterexample) == 1
 
 
+def test_a_refutation_where_tanh_saturates_is_not_called_false():
+    left, right = sp.tanh(x**2 + 196), sp.tanh(x**2 + 98)  # 1.5e-85 apart at x = 0
+    found = proof.refute(left, right, {x: 0})
+    assert cases.equation(left, right).judge_refutation(found) == 0
+
+
 def test_the_command_replays_a_seed(capsys, monkeypatch):
     for name in run.ENVIRONMENT:  # so that they are put back
         monkeypatch.setenv(name, "1")
