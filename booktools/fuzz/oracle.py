@@ -167,7 +167,9 @@ class Point:
             return add(args) if node.is_Add else multiply(args)
         if isinstance(node, FUNCTIONS):
             value = arithmetic.apply(type(node).__name__, *args)
-            self.saturated |= type(node) in (sp.tanh, sp.erf) and abs(abs(value) - 1) < APART
+            self.saturated |= (
+                type(node) in (sp.tanh, sp.erf) and abs(1 - abs(rounded(value))) < APART
+            )
             return value
         if node.is_Pow:
             return power(*args)

@@ -9,7 +9,7 @@ import sympy as sp
 from encoder_lib.proof import display, opinion
 from encoder_lib.proof.core.admit import hypothesis
 from encoder_lib.proof.core.errors import NotProved
-from encoder_lib.proof.core.forms import ForAll
+from encoder_lib.proof.core.forms import ForAll, Reordering
 from encoder_lib.proof.core.solutions import solves
 from encoder_lib.proof.deadline import limited
 from encoder_lib.proof.results import Proof
@@ -53,9 +53,11 @@ def prove_solutions(
     sides = [side for item in equations for side in item.args]
     setting = Setting([*sides, *sum(listed, [])], given, intrinsic_size)
     setting.core.names(*unknowns, for_all or sp.S.Zero)
-    shapes = sp.Tuple(*(part.shape for part in setting.core.parts if part.is_Matrix))
-    if shapes.free_symbols & {*unknowns, for_all}:
-        raise NotProved("The size of a matrix must not hold an unknown, nor the `for_all` symbol")
+    sized = (part for part in setting.core.parts if part.is_Matrix or isinstance(part, Reordering))
+    if sp.Tuple(*(part.shape for part in sized)).free_symbols & {*unknowns, for_all}:
+        raise NotProved(
+            "The size of a matrix or a permutation must not hold an unknown, nor `for_all`"
+        )
     setting.keep_out_of_moments(*unknowns, for_all)
     solves(setting.core, len(equations), unknowns, for_all)
     values = iter(setting.sides[len(sides) :])

@@ -12,8 +12,10 @@ from encoder_lib.proof import (
     largest,
     prove_by_induction,
     prove_equal,
+    prove_solutions,
     refute,
     run_on_symbols,
+    symbol_permutation,
 )
 
 n, i = sp.symbols("n i", integer=True, positive=True)
@@ -133,3 +135,14 @@ def test_too_deep_a_formula_is_refused(use):
         deep = sp.Expr.__new__(v, deep)
     with pytest.raises(NotProved, match="too deeply"):
         use(deep)
+
+
+def test_a_permutation_does_not_change_its_size_along_a_recurrence(defences):
+    order = symbol_permutation("P", n)
+    steps = [Max(order[1] - n - 3, 0), Sum(order[i] - i, (i, 1, n))]  # not 0 for (5, 1, 2, 3, 4)
+    for step in steps:
+        with pytest.raises(NotProved, match="size of the permutation"):
+            prove_by_induction(v(n), 0, n, given=[Eq(v(1), 0), Eq(v(n + 1), v(n) + step)])
+        a = sp.Symbol("a", real=True)
+        with pytest.raises(NotProved, match="permutation"):
+            prove_solutions(Eq(a, step), a, [0], for_all=n)

@@ -71,7 +71,7 @@ def induct(statement: Statement, n: sp.Symbol, start: int, defining: Sequence[sp
         raise NotProved(f"The shape of the sides depends on {n}")
     first = later = statement.facts
     for equation in defining:
-        (fact,) = statement.instance({}, *equation.args)
+        (fact,) = statement.instance({n: n}, *equation.args)  # so that no shape may hold n
         first, later = first if equation.has(n) else assume(first, fact), assume(later, fact)
     if not all(
         holds(fact, first) for fact in statement.instance({n: sp.Integer(start)}, left, right)
