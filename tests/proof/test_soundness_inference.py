@@ -146,3 +146,8 @@ def test_a_permutation_does_not_change_its_size_along_a_recurrence(defences):
         a = sp.Symbol("a", real=True)
         with pytest.raises(NotProved, match="permutation"):
             prove_solutions(Eq(a, step), a, [0], for_all=n)
+
+
+def test_a_refusal_is_worded_without_working_out_a_huge_constant(defences):
+    with pytest.raises(NotProved, match="After cancelling, this was left"):
+        prove_equal(p + sp.sin(sp.exp(10**8)), p)

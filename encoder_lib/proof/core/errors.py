@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from encoder_lib.proof.core.forms import Entries, Traced
-from encoder_lib.proof.core.trees import remember, size
+from encoder_lib.proof.core.trees import nodes, remember, size
 
 MAX_SHOWN = 100  # leaves
 
@@ -29,7 +29,9 @@ def plain(value: sp.Basic) -> str:
         value = value.args[0]
     if size(value) > MAX_SHOWN:
         return f"<an expression with {size(value):,} leaves>"
+    # To order terms, SymPy works out their constants, and sin(exp(10⁸)) takes past any limit.
+    costly = any(part.is_Function and part.is_number for part in nodes(value))
     try:
-        return str(value)
+        return sp.sstr(value, order="none") if costly else str(value)
     except ValueError:  # Python prints no integer of more than 4,300 digits
         return "<an expression with a huge number>"
