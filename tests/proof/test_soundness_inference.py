@@ -151,3 +151,11 @@ def test_a_permutation_does_not_change_its_size_along_a_recurrence(defences):
 def test_a_refusal_is_worded_without_working_out_a_huge_constant(defences):
     with pytest.raises(NotProved, match="After cancelling, this was left"):
         prove_equal(p + sp.sin(sp.exp(10**8)), p)
+
+
+@pytest.mark.parametrize("swapped, cause", [(False, "coincide"), (True, "order of its subst")])
+def test_a_refused_substitution_is_worded_without_working_out_a_huge_constant(swapped, cause):
+    a, b = sp.symbols("a b", real=True)
+    body = sp.Function("f")(a, b) + sp.sin(sp.exp(10**8))
+    with pytest.raises(NotProved, match=cause):
+        prove_equal(sp.Subs(body, (a, b), (b, a) if swapped else (0, 0)), 0)

@@ -86,10 +86,14 @@ def hypothesis(item: Any) -> sp.Basic:
 
 def _check_point(node: sp.Subs) -> None:
     if len(set(node.point)) < len(node.point):
-        raise NotProved(f"SymPy confuses partial derivatives where arguments coincide: {node}")
+        raise NotProved(
+            f"SymPy confuses partial derivatives where arguments coincide: {plain(node)}"
+        )
     for x, at in zip(node.variables, node.point, strict=True):
         if set(nodes(at)) & set(node.variables) - {x}:
-            raise NotProved(f"{node} depends on the order of its substitutions; use new names")
+            raise NotProved(
+                f"{plain(node)} depends on the order of its substitutions; use new names"
+            )
 
 
 def _check_table(table: sp.Tuple) -> None:
@@ -145,7 +149,7 @@ def check_reading(written: Sequence[sp.Basic], conditions: Sequence[sp.Basic]) -
         points: dict[sp.Basic, sp.Tuple] = {}
         for node in (n for root in (*written, *conditions) for n in sp.preorder_traversal(root)):
             if isinstance(node, sp.Subs) and points.setdefault(node, node.point) != node.point:
-                raise NotProved(f"Two different points are both written {node.point}")
+                raise NotProved(f"Two different points are both written {plain(node.point)}")
     for node in parts:
         if isinstance(node, sp.Derivative):
             _check_independent(node, conditions)
