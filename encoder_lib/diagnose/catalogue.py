@@ -1,7 +1,8 @@
 """Everything that the checker can recognise, with the label of the section that explains it.
 
 The ids of `MISTAKES` and `VARIANTS` are a report's `causes`, which programs may rely on. `HINTS`
-are further mistakes, a list that may grow and change. The words are in `messages/diagnose-*.toml`.
+are further mistakes, a list that may grow and change. `WARNINGS` leave the verdict alone. The
+words are in `messages/diagnose-catalogue.toml`.
 """
 
 # Of two explanations that are equally simple, the earlier one here is taken as the likelier.
@@ -28,6 +29,20 @@ MISTAKES = {
     "activation-missing": "why-activation",
     "residual-missing": "skip-paths",
     "residual-from-block-input": "skip-paths",
+    "residual-from-normalised": "pre-norm",
+    "mask-misaligned": "padding-masks",
+    "projection-reused": "three-projections",
+    "split-before-projection": "splitting-heads",
+    "exponent-floored": "encoding-formula",
+    "exponent-sign": "encoding-formula",
+    "positions-all-alike": "adding-positions",
+    "positions-by-batch": "adding-positions",
+    "positions-missing": "order-is-ignored",
+    "norm-shared": "layer-norm-formula",
+    "layers-shared": "own-numbers",
+    "blocks-not-chained": "from-outside",
+    "parameters-unregistered": "beyond-the-numbers",
+    "dropout-in-eval": "where-dropout-sits",
 }
 
 VARIANTS = {
@@ -35,6 +50,17 @@ VARIANTS = {
     "positions-from-one": "encoding-formula",
     "gelu": "why-activation",
     "pre-norm": "pre-norm",
+    "final-norm": "pre-norm",
+    "learned-positions": "learned-table",
+    "positions-renumbered": "encoding-formula",
+    "positions-in-queries-and-keys": "where-positions-go",
+    "rope": "other-designs",
+    "rms-norm": "other-designs",
+    "gated-feed-forward": "other-designs",
+    "other-activation": "why-activation",
+    "causal": "other-designs",
+    "local-attention": "other-designs",
+    "grouped-queries": "other-designs",
 }
 
 HINTS = {
@@ -57,10 +83,17 @@ HINTS = {
     "norm-missing": "skip-paths",
     "norms-mixed-up": "skip-paths",
     "norm-before-sum": "skip-paths",
-    "residual-from-normalised": "pre-norm",
 }
 
-SECTIONS = MISTAKES | VARIANTS | HINTS
+WARNINGS = {
+    "softmax-overflows": "score-differences",
+    "mask-fill-small": "padding-masks",
+    "changes-its-input": "beyond-the-numbers",
+    "fails-on-one": "beyond-the-numbers",
+    "no-gradient": "beyond-the-numbers",
+}
+
+SECTIONS = MISTAKES | VARIANTS | HINTS | WARNINGS
 
 PAGES = {
     "why-root-dk": "scaling",
@@ -77,4 +110,15 @@ PAGES = {
     "layer-norm-formula": "layer-norm",
     "which-axis": "layer-norm",
     "why-activation": "feed-forward",
+    "from-outside": "encoder-stack",
+    "own-numbers": "encoder-stack",
+    "three-projections": "attention-steps",
+    "score-differences": "attention-matrix",
+    "order-is-ignored": "positional-encoding",
+    "adding-positions": "positional-encoding",
+    "learned-table": "positional-encoding",
+    "where-dropout-sits": "residual",
+    "where-positions-go": "detr",
+    "other-designs": "check-your-own",
+    "beyond-the-numbers": "check-your-own",
 }

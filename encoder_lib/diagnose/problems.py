@@ -1,6 +1,7 @@
 """What can keep a function from giving numbers to judge."""
 
 import linecache
+import re
 import site
 import sysconfig
 import traceback
@@ -12,6 +13,7 @@ from types import FrameType
 from encoder_lib.messages import text
 
 LONGEST_MESSAGE = 500
+CELL = "#cell-"
 LIBRARIES = (
     str(Path(__file__).parents[1]),
     sysconfig.get_path("stdlib"),
@@ -23,11 +25,13 @@ LIBRARIES = (
 
 @dataclass(frozen=True)
 class Line:
-    """A line of the reader's code."""
+    """A line of the reader's code. `file` is the bare name; in a running notebook it is empty."""
 
     file: str
     number: int
     source: str
+    path: str = ""
+    cell: int | None = None  # in a notebook's file, the cell from whose top `number` counts
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ def from_exception(error: BaseException, kind: str = "exception") -> Problem:
     """The error in one sentence, at the last line of the reader's that it passed through."""
     line = readers_line(traceback.walk_tb(error.__traceback__))
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
-        return problem("syntax", _line(error.filename, error.lineno), error=error.msg)
+        return problem("syntax", line_at(error.filename, error.lineno), error=error.msg)
     if isinstance(error, SystemExit):
         return problem("exit", line)
     if isinstance(error, EOFError):
@@ -62,7 +66,7 @@ def readers_line(frames: Iterable[tuple[FrameType, int]]) -> Line | None:
     """The last of these frames that is in neither this package nor a library."""
     for frame, number in reversed(list(frames)):
         if not in_library(frame.f_code.co_filename):
-            return _line(frame.f_code.co_filename, number)
+            return line_at(frame.f_code.co_filename, number)
     return None
 
 
@@ -70,10 +74,17 @@ def in_library(file: str) -> bool:
     return file.startswith("<frozen") or any(map(Path(file).is_relative_to, LIBRARIES))
 
 
-def _line(file: str, number: int) -> Line:
-    in_cell = "ipykernel" in file or file.startswith("<")  # the name of a cell's file means nothing
+def cell_file(notebook: Path, cell: int) -> str:
+    """The file name under which a notebook's cell is compiled."""
+    return f"{notebook}{CELL}{cell}"
+
+
+def line_at(file: str, number: int) -> Line:
     source = shorten(linecache.getline(file, number).strip())
-    return Line("" if in_cell else Path(file).name, number, source)
+    if re.search(r"ipykernel_\d+", file) or file.startswith("<"):  # such a name means nothing
+        return Line("", number, source)
+    path, _, cell = file.partition(CELL)
+    return Line(Path(path).name, number, source, path, int(cell) if cell else None)
 
 
 def shorten(message: str) -> str:

@@ -4,76 +4,111 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from html import escape
+from pathlib import Path
 from pprint import pformat
 from typing import TYPE_CHECKING
 
-from encoder_lib.diagnose.catalogue import SECTIONS
+from encoder_lib.diagnose.catalogue import SECTIONS, VARIANTS
 from encoder_lib.diagnose.example import Example
 from encoder_lib.diagnose.links import link
 from encoder_lib.diagnose.parts import PARTS
-from encoder_lib.diagnose.problems import Line
-from encoder_lib.messages import text
+from encoder_lib.messages import paragraph, text
 
 if TYPE_CHECKING:
     from encoder_lib.diagnose.report import Report
 
-COLOURS = {"correct": "#009e73", "variant": "#0072b2", "wrong": "#d55e00", "unwritten": "#999999"}
+COLOURS = {
+    "correct": "#009e73",
+    "variant": "#0072b2",
+    "wrong": "#d55e00",
+    "unchecked": "#999999",
+    "unwritten": "#999999",
+}
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One paragraph of a report, and the section to read about it."""
+    """One paragraph of a report, the reader's line that it is about, and the section to read."""
 
     id: str | None
     message: str
     link: str | None
+    kind: str  # "mistake", "variant", "warning", "problem" or "correct"
+    file: str | None = None
+    line: int | None = None
+    cell: int | None = None
+    source: str | None = None
 
 
 def findings(report: "Report") -> list[Finding]:
-    if ids := [*report.causes, *report.hints]:
-        return [
-            Finding(name, text(f"diagnose-catalogue.{name}"), link(SECTIONS[name])) for name in ids
-        ]
-    if report.verdict == "correct":
-        return [Finding(None, text("diagnose.correct"), None)]
-    message = report.problem.message if report.problem else text("diagnose.unnamed")
-    return [Finding(None, message, link(PARTS[report.part].section) if report.example else None)]
+    """Mistakes first, then variants, then warnings."""
+
+    def finding(name: str, kind: str, message: str, label: str | None) -> Finding:
+        line = report.lines.get(name) or (report.problem and not name and report.problem.line)
+        place = (line.path, line.number, line.cell, line.source) if line else ()
+        words = paragraph(filter(None, [message, report.details.get(name)]))
+        return Finding(name or None, words, label and link(label), kind, *place)
+
+    def named(name: str, kind: str) -> Finding:
+        return finding(name, kind, text(f"diagnose-catalogue.{name}"), SECTIONS[name])
+
+    ids = [*report.causes, *report.hints]
+    found = [named(name, "mistake") for name in ids if name not in VARIANTS]
+    section = PARTS[report.part].section if report.example else None
+    if report.problem:
+        found.append(finding("", "problem", report.problem.message, section))
+    elif report.verdict == "wrong" and not found:
+        found.append(finding("", "mistake", text("diagnose.unnamed"), section))
+    elif report.verdict == "correct":
+        key = "proved" if report.proved else "agrees" if report.description else "correct"
+        found.append(finding("", "correct", text(f"diagnose.{key}"), None))
+    found += [named(name, "variant") for name in ids if name in VARIANTS]
+    return found + [named(name, "warning") for name in report.warnings]
 
 
 def as_text(report: "Report") -> str:
     paragraphs = [_headline(report)]
+    if report.description:
+        paragraphs.append(text("diagnose.computes", description=report.description))
     for finding in findings(report):
-        lines = [f"[{finding.id}] {finding.message}" if finding.id else finding.message]
+        label = f"{_warning(finding)}[{finding.id}] " if finding.id else ""
+        lines = [label + finding.message]
+        if finding.line:
+            lines.append(f"{_place(finding)}\n    {finding.source}".rstrip())
         if finding.link:
             lines.append(text("diagnose.read", link=finding.link))
         paragraphs.append("\n".join(lines))
-    if report.problem and (line := report.problem.line):
-        paragraphs.append(f"{_place(line)}\n    {line.source}".rstrip())
     paragraphs += _remarks(report)
     if example := report.example:
         paragraphs.append(f"{text('diagnose.example.input')}\n{_indent(_inputs(example))}")
         paragraphs.append(f"{_caption(example)}\n{_indent(_text_table(report, example))}")
-    if report.printed and report.verdict == "wrong":
+    if report.printed and report.verdict in ("wrong", "unchecked"):
         paragraphs.append(f"{text('diagnose.printed')}\n{_indent(report.printed)}")
-    # The reader's own text must not steer the terminal.
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", "\n\n".join(paragraphs))
+    return harmless("\n\n".join(paragraphs))
+
+
+def harmless(words: str) -> str:
+    """The reader's own text must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", words)
 
 
 def as_html(report: "Report") -> str:
     blocks = [f"<p><strong>{escape(_headline(report))}</strong></p>"]
+    if report.description:
+        blocks.append(f"<p>{escape(text('diagnose.computes', description=report.description))}</p>")
     for finding in findings(report):
-        name = f"<code>{finding.id}</code> " if finding.id else ""
-        words = escape(finding.message) if report.problem else _with_code(finding.message)
+        name = f"{_warning(finding)}<code>{finding.id}</code> " if finding.id else ""
+        words = (escape if finding.kind == "problem" else _with_code)(finding.message)
         blocks.append(f"<p>{name}{words} {_anchor(finding.link)}</p>")
-    if report.problem and (line := report.problem.line):
-        blocks.append(f"<p>{escape(_place(line))}</p>{_pre(line.source)}")
+        if finding.line:
+            blocks.append(_pre(f"{_place(finding)} {finding.source}"))
     blocks += [f"<p>{_with_code(remark)}</p>" for remark in _remarks(report)]
     if example := report.example:
         caption = escape(f"{_caption(example)} {text('diagnose.example.bold')}")
         blocks.append(f"<p>{caption}</p>{_html_table(report, example)}")
         summary = escape(text("diagnose.example.input"))
         blocks.append(f"<details><summary>{summary}</summary>{_pre(_inputs(example))}</details>")
-    if report.printed and report.verdict == "wrong":
+    if report.printed and report.verdict in ("wrong", "unchecked"):
         blocks.append(f"<p>{escape(text('diagnose.printed'))}</p>{_pre(report.printed)}")
     style = (
         f"border-left:4px solid {COLOURS[_state(report)]};padding-left:1em;overflow-wrap:anywhere"
@@ -91,15 +126,24 @@ def _headline(report: "Report") -> str:
     return text(f"diagnose.verdict.{_state(report)}", part=report.part)
 
 
-def _place(line: Line) -> str:
-    return text(
-        f"diagnose.line.{'file' if line.file else 'cell'}", file=line.file, number=line.number
-    )
+def _warning(finding: Finding) -> str:
+    return text("diagnose.warning") if finding.kind == "warning" else ""
+
+
+def _place(finding: Finding) -> str:
+    file = Path(finding.file or "")
+    shown = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file.name
+    kind = "notebook" if finding.cell else "file" if finding.file else "cell"
+    return text(f"diagnose.line.{kind}", file=shown, cell=finding.cell, number=finding.line)
 
 
 def _remarks(report: "Report") -> list[str]:
     others = [" + ".join(f"`{name}`" for name in ids) for ids in report.alternatives]
-    return [text("diagnose.alternative", ids=ids) for ids in others] + report.notes
+    remarks = [text("diagnose.alternative", ids=ids) for ids in others] + report.notes
+    for key, items in (("conditions", report.conditions), ("not-judged", report.not_judged)):
+        if items:
+            remarks.append(text(f"diagnose.{key}", items=text("diagnose.semicolon").join(items)))
+    return remarks
 
 
 def _inputs(example: Example) -> str:
