@@ -13,6 +13,8 @@ Array = np.ndarray
 Step = Callable[[Array], Array]
 
 LARGE = 1e9
+LOG_BASE = math.log(10000)
+ROUNDING = 2.0**-24  # the relative error of one operation in float32
 
 
 def softmax(scores: Array, axis: int = -1) -> Array:
@@ -112,30 +114,61 @@ def multi_head(
     return output.swapaxes(0, 1) if across_batch else output
 
 
-def positional_encoding(
-    length: int,
+# Each place for a `//`: the exponent of 10000, from a pair's even column, the column and the width.
+FLOORS: dict[str, Callable[[Array, Array, int], Array]] = {
+    "2i // d": lambda even, column, d: even // d,
+    "4i // d": lambda even, column, d: 2 * even // d,
+    "2j // d": lambda even, column, d: 2 * column // d,
+    "-2i // d": lambda even, column, d: -(-even // d),
+    "2i * (log // d)": lambda even, column, d: even * (LOG_BASE // d) / LOG_BASE,
+    "2i * (-log // d)": lambda even, column, d: -even * (-LOG_BASE // d) / LOG_BASE,
+    "2i * -log // d": lambda even, column, d: -(even * -LOG_BASE // d) / LOG_BASE,
+}
+
+
+def _exponents(
     d_model: int,
     *,
-    first: int = 0,
     step: int = 2,
     cosine_ahead: float | str = 0,
+    floored: str | None = None,
+    sign: int = 1,
     layout: str = "interleaved",
-    swapped: bool = False,
 ) -> Array:
     """Pair i has the exponent step · i / d_model; its cosine's numerator is `cosine_ahead` more."""
-    pos = np.arange(first, first + length)[:, None]
-    pairs = np.arange(d_model // 2, dtype=float)
+    pairs, second = np.arange(d_model // 2, dtype=float)[:, None], np.arange(2)
     denominator = d_model - 2 if layout == "tensor2tensor" else d_model
-    if cosine_ahead == "half":  # the exponent runs on from the last sine into the cosines
-        numerators = step / 2 * pairs, step / 2 * (pairs + d_model // 2)
+    if floored:
+        exponents = FLOORS[floored](2 * pairs + 0 * second, 2 * pairs + second, d_model)
+    elif cosine_ahead == "half":  # the exponent runs on from the last sine into the cosines
+        exponents = step / 2 * (pairs + second * (d_model // 2)) / denominator
     else:
-        numerators = step * pairs, step * pairs + float(cosine_ahead)
-    waves = (np.cos, np.sin) if swapped else (np.sin, np.cos)
-    halves = [
-        wave(pos / 10000 ** (numerator / denominator))
-        for wave, numerator in zip(waves, numerators, strict=True)
-    ]
-    return np.stack(halves, axis=2 if layout == "interleaved" else 1).reshape(length, d_model)
+        exponents = (step * pairs + second * float(cosine_ahead)) / denominator
+    return sign * (exponents if layout == "interleaved" else exponents.T).ravel()
+
+
+def positional_encoding(
+    length: int, d_model: int, *, first: int = 0, swapped: bool = False, **options: Any
+) -> Array:
+    angles = np.arange(first, first + length)[:, None] / 10000 ** _exponents(d_model, **options)
+    columns = np.arange(d_model)
+    second = columns >= d_model // 2 if _is_split(options) else columns % 2 == 1
+    return np.where(second ^ swapped, np.cos(angles), np.sin(angles))
+
+
+def _is_split(options: dict[str, Any]) -> bool:
+    return options.get("layout", "interleaved") != "interleaved"
+
+
+def angle_rounding(
+    length: int, d_model: int, *, first: int = 0, swapped: bool = False, **options: Any
+) -> Array:
+    """How far float32 can move each entry's angle, and so the entry.
+
+    A frequency is exp(t). Four roundings of t move it by 4|t| roundings, and four more follow.
+    """
+    t = -LOG_BASE * _exponents(d_model, **options)
+    return np.arange(first, first + length)[:, None] * np.exp(t) * 4 * (1 + abs(t)) * ROUNDING
 
 
 def layer_norm(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from encoder_lib.diagnose.catalogue import HINTS, SECTIONS, VARIANTS
-from encoder_lib.diagnose.formulas import Array
+from encoder_lib.diagnose.formulas import Array, angle_rounding
 from encoder_lib.diagnose.parts import PARTS
 from encoder_lib.diagnose.probes import Probe
 
@@ -80,6 +80,8 @@ def errors(part: str, probe: Probe, result: Array, options: dict[str, Any]) -> A
     """How far each entry of `result` is from the formula with these options."""
     expected = evaluate(part, probe, options)
     error = distance(result, expected)
+    if part == "positional_encoding":
+        error = np.maximum(error - angle_rounding(**probe.arguments, **options), 0)
     if (padding := probe.arguments.get("padding")) is not None:
         error[_free_rows(padding, options)[..., None] & np.isfinite(result + expected)] = 0
         if not result[padding].any():

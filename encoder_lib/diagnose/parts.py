@@ -64,6 +64,8 @@ POSITIONS: Departures = {
     "first": {1: "positions-from-one"},
     "step": {4: "exponent-doubled", 1: "exponent-halved"},
     "cosine_ahead": dict.fromkeys((1, 2, "half"), "exponent-per-column"),
+    "floored": dict.fromkeys(formulas.FLOORS, "exponent-floored"),
+    "sign": {-1: "exponent-sign"},
     "layout": dict.fromkeys(("split", "tensor2tensor"), "split-layout"),
     "swapped": {True: "sine-and-cosine-swapped"},
 }

@@ -127,6 +127,14 @@ def table_in_lists(exponent, first=0, waves=(math.sin, math.cos)):
     ]
 
 
+def table_from_rates(rates):
+    def table(length, d):
+        angles = torch.outer(torch.arange(length), rates(torch.arange(0, d, 2).float(), d))
+        return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
+
+    return table
+
+
 def table_in_halves(length, d, denominator=lambda half: half):
     angles = np.outer(range(length), 1e-4 ** (np.arange(d // 2) / denominator(d // 2)))
     return np.hstack([np.sin(angles), np.cos(angles)])
@@ -383,6 +391,22 @@ CASES = {
         ],
         "exponent-doubled split-layout": [partial(table_in_halves, denominator=lambda n: n / 2)],
         "split-layout positions-from-one": [lambda n, d: table_in_halves(n + 1, d)[1:]],
+        "exponent-floored": [
+            table_in_lists(lambda j, d: j // d),
+            table_in_lists(lambda j, d: 2 * j // d),
+            table_in_lists(lambda j, d: 2 * (j // 2) // d),
+            table_in_lists(lambda j, d: 2 * (j - j % 2) // d),
+            table_from_rates(lambda i, d: 10000.0 ** (-i // d)),
+            table_from_rates(lambda i, d: torch.exp(i * (-math.log(10000.0) // d))),
+            table_from_rates(lambda i, d: torch.exp(i * -(math.log(10000.0) // d))),
+            table_from_rates(lambda i, d: torch.exp(i * -math.log(10000.0) // d)),
+        ],
+        "exponent-sign": [
+            partial(table_in_torch, factor=-1),
+            table_in_lists(lambda j, d: -(j // 2 * 2) / d),
+            table_from_rates(lambda i, d: torch.pow(10000, i / d)),
+        ],
+        "exponent-doubled exponent-sign": [partial(table_in_torch, factor=-2)],
         "exponent-halved": [partial(table_in_torch, factor=0.5)],
         "sine-and-cosine-swapped": [
             table_in_lists(lambda j, d: j // 2 * 2 / d, waves=(math.cos, math.sin))
@@ -390,7 +414,6 @@ CASES = {
         "?": [
             partial(table_in_torch, base=1000),
             partial(table_in_torch, base=10100),
-            partial(table_in_torch, factor=-1),
             partial(table_in_torch, first=2),
         ],
     },
