@@ -1,0 +1,152 @@
+"""Reads the norms that are applied to a value, by running their operations on other numbers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from encoder_lib.diagnose.examination.copying import storage_of
+from encoder_lib.diagnose.examination.reference import Norm, Step, close
+from encoder_lib.diagnose.examination.states import ORDERS, States, arranged, place_of
+from encoder_lib.diagnose.examination.tape import Node, made_of, replay, upstream
+from encoder_lib.diagnose.formulas import Array, layer_norm
+
+AXES = ((-1,), (1,), (0,), (0, 1), (1, 2), (0, 2), (0, 1, 2))
+FORMS = [
+    {"axes": axes, "root": root, "centred": centred, "unbiased": unbiased}
+    for axes, root, centred, unbiased in product(
+        AXES, ("of the sum", "none"), ("everywhere", "nowhere", "in the variance"), (False, True)
+    )
+]
+LARGE, SMALL = 1e5, 1e-7  # inputs of such sizes hide ε, and show it
+REDUCTIONS = ("var", "std", "var_mean", "std_mean", "native_layer_norm", "linalg_vector_norm")
+
+
+@dataclass(frozen=True, eq=False)
+class Weight:
+    values: Array
+    root: int | None = None
+    distorted: bool = False
+
+
+def read_norms(states: States, step: Step) -> Iterator[tuple[Norm, Node]]:
+    """Each norm of the step's value, with the node at which it is complete."""
+    holders, shape = states.holders[step], states.values[step].shape
+    inside = list(made_of(*(each.node for each in holders)))
+    x = np.random.default_rng(0).normal(size=shape)
+
+    @cache
+    def normalised(form: int) -> Array:
+        return layer_norm(x * LARGE, 1, 0, 0, **FORMS[form])
+
+    explained: set[Node] = set()
+    for end in reversed(inside):
+        if end in explained or end.values.size != x.size or not end.flat.is_floating_point():
+            continue
+        nodes = [node for node in upstream(end, past_products=False) if node in inside]
+
+        def run(values: Array, end: Node = end) -> Array:
+            return replay(end.whole(), {each.node: each.holding(values) for each in holders})
+
+        if norm := _fit(states, nodes, run, x, normalised):
+            norm.inputs = (step,)
+            explained.update(nodes)
+            yield norm, end
+
+
+def _fit(
+    states: States,
+    nodes: list[Node],
+    run: Callable[[Array], Array],
+    x: Array,
+    normalised: Callable[[int], Array],
+) -> Norm | None:
+    roots = {root for node in nodes for each in node.constants for root in each.origin.roots}
+    weights = [
+        Weight(values, root)
+        for root in roots & states.specimen.weights.keys()
+        for values in _as_a_value(states.specimen.weights[root].detach().numpy(), x.shape)
+    ]
+    gains = [Weight(np.ones(1)), *weights]
+    gains += [Weight(1 + each.values, each.root) for each in weights]
+    gains += [Weight(abs(each.values), each.root, distorted=True) for each in weights]
+    up, down = run(x * LARGE), run(-x * LARGE)
+    for order in ORDERS:
+        middle = arranged(up + down, x.shape, order) / 2  # without its bias, a norm is odd
+        bias = next((b for b in [Weight(np.zeros(1)), *weights] if close(middle, b.values)), None)
+        if bias is None:
+            continue
+        seen = arranged(up, x.shape, order) - bias.values
+        for form, gain in product(range(len(FORMS)), gains):
+            # Without its root the result is tiny, so compare by the result's own size.
+            size = np.abs(normalised(form)[0, 0]).max()
+            if not close(seen[0, 0] / size, (normalised(form)[:1] * gain.values)[0, 0] / size):
+                continue
+
+            def plain(values: Array, order: tuple = order, b: Weight = bias, g: Weight = gain) -> Array:
+                return (arranged(run(values), x.shape, order) - b.values) / g.values
+
+            if found := _with_eps(plain, x, FORMS[form]):
+                return _norm(states, nodes, gain, bias, *found)
+    return None
+
+
+def _as_a_value(weight: Array, shape: tuple[int, ...]) -> list[Array]:
+    _, tokens, width = shape
+    shapes = [(1,), (width,), (tokens, width), (tokens, 1)]
+    return [weight.reshape(each) for each in shapes if np.prod(each) == weight.size]
+
+
+def _with_eps(
+    plain: Callable[[Array], Array], x: Array, form: dict[str, Any]
+) -> tuple[float, dict[str, Any]] | None:
+    """ε is measured on small numbers, and its place settled on tokens of every size."""
+    small = x * SMALL
+    top = np.unravel_index(np.abs(x).argmax(), x.shape)
+    ratio = layer_norm(small, 1, 0, 0, **form)[top] / plain(small)[top]
+    centred = small - small.mean(form["axes"], keepdims=True) * (form["centred"] == "everywhere")
+    spread = centred[top] / layer_norm(small, 1, 0, 0, **form)[top]
+    guesses = {"of the sum": spread**2 * (ratio**2 - 1), "of the variance": spread * (ratio - 1)}
+    if form["root"] == "none":
+        guesses = {"none": guesses["of the variance"]}
+    graded = x * np.logspace(1, -13, x[..., 0].size).reshape(*x.shape[:2], 1)
+    seen = plain(graded)
+    for root, guess in guesses.items():
+        eps, options = float(guess) if abs(ratio - 1) > 1e-10 else 0.0, form | {"root": root}
+        if eps >= 0 and close(seen, layer_norm(graded, 1, 0, eps, **options)):
+            return eps, options
+    return None
+
+
+def _norm(
+    states: States,
+    nodes: list[Node],
+    gain: Weight,
+    bias: Weight,
+    eps: float,
+    options: dict[str, Any],
+) -> Norm:
+    end = nodes[-1]
+    owner = end.operation and end.operation.owner
+    own = owner.parameters(False) if owner in states.specimen.modules else []  # type: ignore[union-attr]
+    idle = any(each.requires_grad and storage_of(each) not in states.tape.read for each in own)
+    roots = frozenset(each.root for each in (gain, bias) if each.root is not None)
+    adds = [node for node in nodes if len(node.flat) < len(end.flat)]
+    return Norm(
+        gain=gain.values,
+        bias=bias.values,
+        eps=eps,
+        options=options,
+        roots=roots,
+        distorted=gain.distorted,
+        idle_weight=idle and len(roots) < 2,
+        place=end.place,
+        places={
+            "variance": place_of(nodes, *REDUCTIONS) or place_of(adds[::-1], "div", "mean", "sum"),
+            "axis": place_of(nodes, "mean", "sum", *REDUCTIONS),
+            "eps": place_of(adds, "add"),
+        },
+    )
