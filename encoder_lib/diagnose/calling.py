@@ -2,21 +2,22 @@
 
 import inspect
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
 import torch
 
+from encoder_lib.diagnose.binding import Bound, Function
 from encoder_lib.diagnose.formulas import Array, Step
 from encoder_lib.diagnose.isolation import Printed
-from encoder_lib.diagnose.matching import TOLERANCE, Results, distance, evaluate
+from encoder_lib.diagnose.matching import TOLERANCE, Results, distance
 from encoder_lib.diagnose.probes import Probe
 from encoder_lib.diagnose.problems import Problem, from_exception, problem, shorten
-
-Function = Callable[..., Any]
 
 DTYPES = {"torch.float64": torch.float64, "torch.float32": torch.float32, "numpy": None}
 
@@ -31,6 +32,7 @@ class Run:
     stopped_at: Probe | None = None
     progress: tuple[int, ...] = ()  # how far into the function an exception came
     printed: str = ""
+    gave_tensor: bool = False
 
     @property
     def library(self) -> str:
@@ -41,32 +43,14 @@ class Unusable(Exception):
     """The function returned something other than an array of the right shape."""
 
 
-def signature_problem(function: Function, names: list[str]) -> Problem | None:
-    if inspect.isclass(function):
-        return problem("class", name=function.__name__)
-    try:
-        target = function.forward if isinstance(function, torch.nn.Module) else function
-        signature = inspect.signature(target, follow_wrapped=False)
-    except (TypeError, ValueError):  # built-in functions have none to read
-        return None
-    try:
-        signature.bind(*names)
-    except TypeError:
-        bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
-        return problem(
-            "signature", given=shorten(", ".join(map(str, bare))), needed=", ".join(names)
-        )
-    return None
-
-
-def run_both_ways(part: str, function: Function, probes: list[Probe]) -> list[Run]:
+def run_both_ways(part: str, function: Bound, probes: list[Probe]) -> list[Run]:
     """A run on torch and one on NumPy, the library that the function seems written for first."""
-    on_torch = _run(part, function, probes, "torch.float64")
+    on_torch = run_on(part, function, probes, "torch.float64")
     if on_torch.progress:  # layers built inside are float32, and refuse float64
-        single = _run(part, function, probes, "torch.float32")
+        single = run_on(part, function, probes, "torch.float32")
         on_torch = max(single, on_torch, key=_reach)
-    runs = [on_torch, _run(part, function, probes, "numpy")]
-    used = _libraries_used(function)
+    runs = [on_torch, run_on(part, function, probes, "numpy")]
+    used = _libraries_used(function.function)
     if "torch" in used:
         return runs
     return runs[::-1] if "numpy" in used else sorted(runs, key=_reach, reverse=True)
@@ -86,21 +70,27 @@ def _libraries_used(function: Function) -> set[str]:
     return {module.__name__.partition(".")[0] for module in modules if module}
 
 
-def _run(part: str, function: Function, probes: list[Probe], arrays: str) -> Run:
+def run_on(
+    part: str, function: Function, probes: Iterable[Probe], arrays: str, twice: bool = True
+) -> Run:
+    """Each probe is given `twice` to see whether the function is random."""
     run = Run(arrays)
 
     def call_on(probe: Probe) -> Array:
-        printed = Printed()
+        printed, shape = Printed(), result_shape(part, probe)
         try:
             with redirect_stdout(printed):
-                return call(function, probe.arguments.values(), arrays, evaluate(part, probe).shape)
+                returned = function(*converted(probe.arguments.values(), arrays))
         finally:
             run.printed = run.printed or shorten(printed.getvalue().rstrip())
+        result = output_in(returned, shape)
+        run.gave_tensor = isinstance(result, torch.Tensor)
+        return numbers(result).reshape(shape)
 
     for probe in probes:
         try:
             result = call_on(probe)
-            if not probe.optional and distance(call_on(probe), result).max() > TOLERANCE:
+            if twice and not probe.optional and distance(call_on(probe), result).max() > TOLERANCE:
                 raise Unusable(problem("random"))
         except (Exception, SystemExit) as error:
             if probe.optional:
@@ -118,11 +108,22 @@ def _run(part: str, function: Function, probes: list[Probe], arrays: str) -> Run
     return run
 
 
+def result_shape(part: str, probe: Probe) -> tuple[int, ...]:
+    given = probe.arguments
+    if part == "positional_encoding":
+        return given["length"], given["d_model"]
+    return given["v" if "v" in given else "x"].shape
+
+
 def call(
     function: Function, arguments: Iterable[Any], arrays: str, shape: tuple[int, ...]
 ) -> Array:
     """Call with NumPy arguments turned into `arrays`, and return a NumPy array of this shape."""
-    return _read(function(*(_convert(value, DTYPES[arrays]) for value in arguments)), shape)
+    return numbers(output_in(function(*converted(arguments, arrays)), shape)).reshape(shape)
+
+
+def converted(arguments: Iterable[Any], arrays: str) -> list[Any]:
+    return [_convert(value, DTYPES[arrays]) for value in arguments]
 
 
 def _convert(value: Any, dtype: torch.dtype | None) -> Any:
@@ -141,7 +142,7 @@ def _on_either_library(step: Step) -> Function:
         if len(arguments) != 1 or keywords or not _is_array(arguments[0]):
             raise TypeError(problem("sublayer").message)
         (x,) = arguments
-        y = step(_numbers(x))
+        y = step(numbers(x))
         return torch.tensor(y, dtype=x.dtype, device=x.device) if torch.is_tensor(x) else y
 
     return sublayer
@@ -151,30 +152,50 @@ def _is_array(value: object) -> bool:
     return isinstance(value, torch.Tensor | np.ndarray | list)
 
 
-def _read(returned: Any, shape: tuple[int, ...]) -> Array:
-    """The array in a result, which may be `(output, weights)` or have a leading axis of size 1."""
+def output_in(returned: Any, shape: tuple[int, ...]) -> Any:
+    """The array of this shape in a result, which may hold the weights too, before or after it.
+
+    It may have a batch axis of size 1: in front, or in a table of positions also second.
+    """
     if returned is None or returned is Ellipsis:
         raise Unusable(problem("none", value=repr(returned).replace("Ellipsis", "...")))
     candidates = [returned]
-    if isinstance(returned, tuple | list) and returned:
-        candidates.insert(0 if isinstance(returned, tuple) else 1, returned[0])
+    if isinstance(returned, tuple | dict):
+        candidates = [*(returned.values() if isinstance(returned, dict) else returned), returned]
+    elif isinstance(returned, list):
+        candidates += returned
+    allowed = [shape, (1, *shape)] + [(shape[0], 1, shape[1])] * (len(shape) == 2)
     shapes = []
     for candidate in candidates:
         try:
-            array = _numbers(candidate)
+            shapes.append(numbers(candidate).shape)
         except (TypeError, ValueError, RuntimeError):
             continue
-        if array.shape in (shape, (1, *shape)):
-            return array.reshape(shape)
-        shapes.append(array.shape)
+        if shapes[-1] in allowed:
+            return candidate
     if shapes:
         raise Unusable(problem("shape", given=shapes[0], needed=shape))
     raise Unusable(problem("type", given=type(returned).__name__, needed=shape))
 
 
-def _numbers(value: Any) -> Array:
+def output_only(part: str, function: Function, probe: Probe, arrays: str) -> Function:
+    """`function`, with its output taken from wherever it lies in the result for this probe."""
+    shape = result_shape(part, probe)
+    with redirect_stdout(Printed()):
+        returned = function(*converted(probe.arguments.values(), arrays))
+    output = output_in(returned, shape)
+    keys = []
+    if output is not returned:
+        members = returned.items() if isinstance(returned, dict) else enumerate(returned)
+        keys.append(next(key for key, member in members if member is output))
+    if output.ndim > len(shape):
+        keys.append(0 if output.shape[0] == 1 else (slice(None), 0))
+    return lambda *arguments: reduce(getitem, keys, function(*arguments))
+
+
+def numbers(value: Any) -> Array:
     if isinstance(value, torch.Tensor):
         value = (value.double() if value.is_floating_point() else value).numpy(force=True)
     elif isinstance(value, tuple | list):
-        value = [item if isinstance(item, float) else _numbers(item) for item in value]
+        value = [item if isinstance(item, float) else numbers(item) for item in value]
     return np.asarray(value).astype(np.float64, casting="same_kind")

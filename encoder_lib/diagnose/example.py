@@ -7,8 +7,10 @@ import numpy as np
 
 from encoder_lib.diagnose.matching import TOLERANCE, Results, errors, evaluate
 from encoder_lib.diagnose.probes import Sublayer
+from encoder_lib.messages import text
 
 ROWS, COLUMNS = 3, 4
+MOST_SHOWN = 80  # entries in one argument of a harder input
 
 
 @dataclass(frozen=True)
@@ -37,19 +39,22 @@ def find_example(part: str, results: Results) -> Example | None:
             array[tuple(sentence)][np.ix_(rows, columns)].tolist()
             for array in (result, evaluate(part, probe), error > TOLERANCE)
         )
-        inputs = {name: _plain(value) for name, value in probe.arguments.items()}
+        inputs = {name: _plain(value, bool(probe.trait)) for name, value in probe.arguments.items()}
         return Example(inputs, next(iter(sentence), None), rows, columns, yours, expected, differs)
     return None
 
 
 def _around(index: int, count: int, size: int) -> list[int]:
+    count = min(count, size)
     start = min(index - index % count, size - count)
     return list(range(start, start + count))
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, harder: bool) -> Any:
     if isinstance(value, Sublayer):
         return f"lambda x: {value.notation}"
+    if isinstance(value, np.ndarray) and harder and value.size > MOST_SHOWN:
+        return text("diagnose.example.large", shape=value.shape)
     if isinstance(value, np.ndarray):
         return (value if value.dtype == bool else value.round(10)).tolist()
     return value

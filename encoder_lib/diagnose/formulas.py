@@ -1,6 +1,7 @@
 """Each part once, in NumPy, with a keyword for each thing that people do differently.
 
 With no keyword given, each is the paper's formula. Nothing here comes from `encoder_lib.model`.
+Each hands `note` the values that a reader's code may hold on the way, by which a line is found.
 """
 
 import math
@@ -11,10 +12,15 @@ import numpy as np
 
 Array = np.ndarray
 Step = Callable[[Array], Array]
+Note = Callable[..., object]
 
 LARGE = 1e9
 LOG_BASE = math.log(10000)
 ROUNDING = 2.0**-24  # the relative error of one operation in float32
+
+
+def _ignore(*values: Array, **named: Array) -> None:
+    pass
 
 
 def softmax(scores: Array, axis: int = -1) -> Array:
@@ -37,6 +43,7 @@ def attention(
     inverted: bool = False,
     hides: str = "keys",
     masking: str = "-inf",
+    note: Note = _ignore,
 ) -> Array:
     """softmax(q kᵀ / width^power) v. `masking` lists the steps taken to hide the padding."""
     if across_batch:
@@ -45,7 +52,9 @@ def attention(
         q, k = k, q
     d_k = q.shape[-1]
     divisor = {"keys": d_k, "values": v.shape[-1], "all heads": q.shape[1] * d_k}[width_of] ** power
-    scores = q @ k.swapaxes(-2, -1) / (1 if scale_late else divisor)
+    products = q @ k.swapaxes(-2, -1)
+    scores = products / (1 if scale_late else divisor)
+    note(q, k, v, q / divisor, k / divisor, products, scores)
     hidden = None
     if padding is not None:
         flags = (padding.T if across_batch else padding) ^ inverted
@@ -54,10 +63,17 @@ def attention(
     steps = masking.split(", ")
     if hidden is not None:
         scores = _hide_scores(scores, hidden, steps)
+        note(_hide_scores(products, hidden, steps))
     weights = scores if softmax_axis is None else softmax(scores, softmax_axis)
+    note(weights, scores=scores)
+    if softmax_axis is not None and note is not _ignore:
+        top = scores.max(softmax_axis, keepdims=True)
+        for powers in (np.exp(scores), np.exp(scores - top)):
+            note(top, scores - top, powers, powers.sum(softmax_axis, keepdims=True))
     if hidden is not None:
         weights = _hide_weights(weights, hidden, steps)
     output = weights @ v / (divisor if scale_late else 1)
+    note(weights, output)
     return output.swapaxes(0, 1) if across_batch else output
 
 
@@ -93,24 +109,38 @@ def multi_head(
     projected: bool = True,
     transposed: bool = False,
     across_batch: bool = False,
+    matrices: str = "qkv",
+    cut_first: str | None = None,
+    note: Note = _ignore,
     **options: Any,
 ) -> Array:
+    """`matrices` says which matrix makes the queries, the keys and the values."""
     if transposed:
         w_q, w_k, w_v, w_o = w_q.T, w_k.T, w_v.T, w_o.T
     if across_batch:
         x = x.swapaxes(0, 1)
-    batch, tokens, _ = x.shape
+    batch, tokens, d_model = x.shape
+    d_k = d_model // n_heads
 
-    def heads(y: Array) -> Array:
+    def heads(w: Array) -> Array:
+        if cut_first == "each with its own block":
+            w = w * np.kron(np.eye(n_heads), np.ones((d_k, d_k)))
+        elif cut_first == "all with the first block":
+            w = np.kron(np.eye(n_heads), w[:d_k, :d_k])
+        y = x @ w
+        note(y)
         if split == "reshape":
-            return y.reshape(batch, n_heads, tokens, -1)
-        y = y.reshape(batch, tokens, n_heads, -1)
+            return y.reshape(batch, n_heads, tokens, d_k)
+        y = y.reshape(batch, tokens, n_heads, d_k)
+        note(y)
         return y.swapaxes(1, 2) if split == "transpose" else y
 
-    z = attention(heads(x @ w_q), heads(x @ w_k), heads(x @ w_v), **options)
+    q, k, v = (heads({"q": w_q, "k": w_k, "v": w_v}[name]) for name in matrices)
+    z = attention(q, k, v, note=note, **options)
     if merge == "transpose" and split != "none":
         z = z.swapaxes(1, 2)
     output = z.reshape(x.shape) @ w_o if projected else z.reshape(x.shape)
+    note(x, z, z.reshape(x.shape), output)
     return output.swapaxes(0, 1) if across_batch else output
 
 
@@ -148,16 +178,25 @@ def _exponents(
 
 
 def positional_encoding(
-    length: int, d_model: int, *, first: int = 0, swapped: bool = False, **options: Any
+    length: int,
+    d_model: int,
+    *,
+    first: int = 0,
+    swapped: bool = False,
+    note: Note = _ignore,
+    **options: Any,
 ) -> Array:
-    angles = np.arange(first, first + length)[:, None] / 10000 ** _exponents(d_model, **options)
+    exponents, pos = _exponents(d_model, **options), np.arange(first, first + length)[:, None]
+    angles = pos / 10000**exponents
     columns = np.arange(d_model)
-    second = columns >= d_model // 2 if _is_split(options) else columns % 2 == 1
-    return np.where(second ^ swapped, np.cos(angles), np.sin(angles))
-
-
-def _is_split(options: dict[str, Any]) -> bool:
-    return options.get("layout", "interleaved") != "interleaved"
+    interleaved = options.get("layout", "interleaved") == "interleaved"
+    second = columns % 2 == 1 if interleaved else columns >= d_model // 2
+    table = np.where(second ^ swapped, np.cos(angles), np.sin(angles))
+    for some in (columns, ~second, second) if note is not _ignore else ():
+        e = exponents[some]
+        note(e, -e, e * LOG_BASE, -e * LOG_BASE, 10000**e, 10000**-e)
+        note(pos, angles[:, some], table[:, some])
+    return table
 
 
 def angle_rounding(
@@ -183,11 +222,14 @@ def layer_norm(
     fixed_eps: float | None = None,
     centred: str = "everywhere",
     uses: str = "weight and bias",
+    note: Note = _ignore,
 ) -> Array:
     eps = eps if fixed_eps is None else fixed_eps
     variance = x.var(axes, ddof=int(unbiased), keepdims=True)
     if centred == "everywhere":
-        x = x - x.mean(axes, keepdims=True)
+        mean = x.mean(axes, keepdims=True)
+        x = x - mean
+        note(mean)
     elif centred == "nowhere":
         variance = (x**2).mean(axes, keepdims=True)
     spread = {
@@ -195,7 +237,12 @@ def layer_norm(
         "of the variance": np.sqrt(variance) + eps,
         "none": variance + eps,
     }[root]
-    return x / spread * (weight if "weight" in uses else 1) + (bias if "bias" in uses else 0)
+    normalised = x / spread
+    scaled = normalised * (weight if "weight" in uses else 1)
+    if note is not _ignore:
+        note(x, x**2, variance, np.sqrt(variance), variance + eps, spread, 1 / spread)
+        note(normalised, scaled)
+    return scaled + (bias if "bias" in uses else 0)
 
 
 ACTIVATIONS: dict[str, Step] = {
@@ -217,12 +264,17 @@ def feed_forward(
     activation: str = "relu",
     acts_on: str = "hidden",
     biases: str = "b1 and b2",
+    note: Note = _ignore,
 ) -> Array:
     def act(y: Array, place: str) -> Array:
-        return ACTIVATIONS[activation](y) if place in acts_on else y
+        acted = ACTIVATIONS[activation](y) if place in acts_on else y
+        note(y, acted)
+        return acted
 
     hidden = act(act(act(x, "input") @ w1, "product") + (b1 if "b1" in biases else 0), "hidden")
-    return act(hidden @ w2 + (b2 if "b2" in biases else 0), "output")
+    product = hidden @ w2
+    note(product)
+    return act(product + (b2 if "b2" in biases else 0), "output")
 
 
 def encoder_block(
@@ -232,24 +284,24 @@ def encoder_block(
     norm1: Step,
     norm2: Step,
     *,
-    norm_at: str = "sum",
+    norms_at: tuple[str, str] = ("sum", "sum"),
     norms: tuple[int, int] = (1, 2),
     first_skip: str = "own input",
     second_skip: str = "own input",
+    note: Note = _ignore,
 ) -> Array:
     """`norms` says which norm each sub-layer uses; 0 is none."""
     block_input = x
     steps: tuple[Step, ...] = (lambda y: y, norm1, norm2)
-    for sublayer, which, skip in zip(
-        (attend, feed_forward), norms, (first_skip, second_skip), strict=True
+    for sublayer, which, norm_at, skip in zip(
+        (attend, feed_forward), norms, norms_at, (first_skip, second_skip), strict=True
     ):
         norm = steps[which]
-        if norm_at == "input and skip":
-            x = norm(x)
-        branch = sublayer(norm(x) if norm_at == "input" else x)
-        if norm_at == "branch":
-            branch = norm(branch)
-        x = branch + {"own input": x, "block input": block_input, "none": 0}[skip]
-        if norm_at == "sum":
-            x = norm(x)
+        read = norm(x) if norm_at.startswith("input") else x
+        own = read if norm_at == "input and skip" else x
+        written = sublayer(read)
+        branch = norm(written) if norm_at == "branch" else written
+        total = branch + {"own input": own, "block input": block_input, "none": 0}[skip]
+        x = norm(total) if norm_at == "sum" else total
+        note(read, written, branch, total, x)
     return x

@@ -7,9 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from encoder_lib.diagnose import Report, diagnose
-from encoder_lib.diagnose.calling import Function, call
+from encoder_lib.diagnose.binding import Function
+from encoder_lib.diagnose.calling import call
 from encoder_lib.diagnose.isolation import isolated
+from encoder_lib.diagnose.report import Report
+from encoder_lib.diagnose.trial import try_function
 from encoder_lib.messages import text
 
 
@@ -39,13 +41,18 @@ def line_up(parts: Sequence[str], names: Mapping[str, Any]) -> dict[str, Entry]:
     """For each part `names[part]`, right or wrong; if that is unwritten, `solution_<part>`."""
     entries = {}
     for part in parts:
-        if part in names and not (report := diagnose(part, names[part])).unwritten:
-            entries[part] = Entry(names[part], report, own=True)
+        if part in names and not (entry := _entry(part, names[part], own=True)).report.unwritten:
+            entries[part] = entry
         elif solution := names.get(f"solution_{part}"):
-            entries[part] = Entry(solution, diagnose(part, solution), own=False)
+            entries[part] = _entry(part, solution, own=False)
         else:
             raise NameError(text("diagnose-chapter.neither", part=part))
     return entries
+
+
+def _entry(part: str, function: Function, own: bool) -> Entry:
+    report, as_called = try_function(part, function)
+    return Entry(as_called, report, own)
 
 
 def _for_numpy(value: Any) -> Any:

@@ -38,7 +38,12 @@ def explanations(part: str) -> list[Explanation]:
             for value, names in values.items()
             if _within_limits(ids := {*base.ids, *names.split()})
         ]
-    return sorted(found, key=lambda e: (len(e.ids), len(e.options), [*map(order.index, e.ids)]))
+
+    def unlikeliness(each: Explanation) -> tuple[Any, ...]:
+        mistakes = {*each.ids} - VARIANTS.keys()
+        return len(each.ids), len(each.options), len(mistakes), [*map(order.index, each.ids)]
+
+    return sorted(found, key=unlikeliness)
 
 
 def _within_limits(ids: set[str]) -> bool:
@@ -47,22 +52,30 @@ def _within_limits(ids: set[str]) -> bool:
 
 def explain(part: str, results: Results) -> list[tuple[str, ...]]:
     """The smallest sets of ids that give these results, the likeliest first. `[()]` is correct."""
+    return [found.ids for found in fitting(part, results)]
+
+
+def fitting(part: str, results: Results) -> list[Explanation]:
+    """What `explain` finds, with the options of each."""
     if not any(np.any(np.isfinite(result) & (result != 0)) for _, result in results):
         return []  # too many things give nothing but zeros and NaN
     # A softmax down the columns cancels a mask that is added to them, but for a trace of rounding.
     blind = part == "masked_attention" and _blind_to_padding(results)
-    fitting: list[tuple[str, ...]] = []
+    found: dict[tuple[str, ...], Explanation] = {}
     for candidate in explanations(part):
-        if fitting and len(candidate.ids) > len(fitting[0]):
+        if found and len(candidate.ids) > len(next(iter(found))):
             break
         if blind and not any(name.startswith("mask-") for name in candidate.ids):
             continue
-        if candidate.ids not in fitting and all(
-            errors(part, probe, result, candidate.options).max() <= TOLERANCE
-            for probe, result in results
+        if candidate.ids not in found and all(
+            agrees(part, probe, result, candidate.options) for probe, result in results
         ):
-            fitting.append(candidate.ids)
-    return fitting
+            found[candidate.ids] = candidate
+    return list(found.values())
+
+
+def agrees(part: str, probe: Probe, result: Array, options: dict[str, Any]) -> bool:
+    return bool(errors(part, probe, result, options).max() <= TOLERANCE)
 
 
 def _blind_to_padding(results: Results) -> bool:

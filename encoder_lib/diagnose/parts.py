@@ -58,6 +58,12 @@ HEADS: Departures = {
     "merge": {"reshape": "heads-merged-without-transpose"},
     "projected": {False: "output-projection-missing"},
     "transposed": {True: "weights-transposed"},
+    "matrices": dict.fromkeys(
+        ("qkk", "qvv", "qqv", "kkv", "qkq", "vkv", "qqq", "kkk", "vvv"), "projection-reused"
+    ),
+    "cut_first": dict.fromkeys(
+        ("each with its own block", "all with the first block"), "split-before-projection"
+    ),
 }
 
 POSITIONS: Departures = {
@@ -88,14 +94,18 @@ FEED_FORWARD: Departures = {
     "biases": dict.fromkeys(("b1", "b2", "neither"), "bias-missing"),
 }
 
+
+def _in_either(place: str, sound: tuple[str, ...], name: str) -> dict[Any, str]:
+    """A misplaced norm in both sub-layers, or in one of them while the other is sound."""
+    return {pair: name for other in (place, *sound) for pair in ((place, other), (other, place))}
+
+
 BLOCK: Departures = {
-    "norm_at": {
-        "input": "pre-norm",
-        "input and skip": "residual-from-normalised",
-        "branch": "norm-before-sum",
-    },
+    "norms_at": {("input", "input"): "pre-norm"}
+    | _in_either("input and skip", ("input", "sum"), "residual-from-normalised")
+    | _in_either("branch", ("sum",), "norm-before-sum"),
     "norms": dict.fromkeys(((0, 2), (1, 0), (0, 0)), "norm-missing")
-    | dict.fromkeys(((1, 1), (2, 2), (2, 1)), "norms-mixed-up"),
+    | {(1, 1): "norm-shared", (2, 2): "norm-shared", (2, 1): "norms-mixed-up"},
     "first_skip": {"none": "residual-missing"},
     "second_skip": {"none": "residual-missing", "block input": "residual-from-block-input"},
 }

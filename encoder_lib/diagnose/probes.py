@@ -17,10 +17,24 @@ SHAPES = ((2, 3, 4), (3, 5, 6), (2, 7, 12))  # (batch, tokens, width)
 
 @dataclass(frozen=True)
 class Probe:
-    """Arguments by name. A function may refuse an `optional` probe, but not get it wrong."""
+    """Arguments by name. A function may refuse an `optional` probe, but not get it wrong.
+
+    `trait` is what makes it hard, as a key under `diagnose.trait` in the messages.
+    """
 
     arguments: dict[str, Any]
     optional: bool = False
+    trait: str = ""
+
+    def but(self, trait: str = "", **arguments: Any) -> "Probe":
+        return Probe(self.arguments | arguments, self.optional, trait or self.trait)
+
+    def sizes(self) -> str:
+        return ", ".join(
+            f"{name} {value.shape}" if isinstance(value, np.ndarray) else f"{name} = {value}"
+            for name, value in self.arguments.items()
+            if not callable(value)
+        )
 
 
 @dataclass(frozen=True)
@@ -35,13 +49,14 @@ class Sublayer:
 
 
 class Draw:
-    """Normal numbers from a private generator, with one decimal so that they can be retyped."""
+    """Normal numbers from a private generator, with few decimals so that they can be retyped."""
 
-    def __init__(self) -> None:
-        self.generator = np.random.default_rng(0)
+    def __init__(self, decimals: int = 1) -> None:
+        self.generator, self.decimals = np.random.default_rng(0), decimals
 
     def __call__(self, *shape: int, spread: float = 1.0) -> Array:
-        return self.generator.normal(0, spread, shape).round(1) + 0.0  # −0.0 becomes 0.0
+        numbers = self.generator.normal(0, spread, shape).round(self.decimals)
+        return numbers + 0.0  # −0.0 becomes 0.0
 
 
 def attention() -> list[Probe]:
@@ -117,3 +132,39 @@ def encoder_block() -> list[Probe]:
         "norm2": Sublayer(lambda x: norm(x) + np.arange(x.shape[-1]), "norm(x) + [0, 1, 2, …]"),
     }
     return [Probe({"x": draw(*shape, spread=2)} | sublayers) for shape in SHAPES]
+
+
+def sized(
+    part: str,
+    batch: int = 2,
+    tokens: int = 5,
+    width: int = 6,
+    heads: int = 2,
+    d_ff: int = 7,
+    decimals: int = 2,
+) -> Probe:
+    """An input of any size. `width` is rounded up to what the part can take.
+
+    Scores stay near 0, so that neither a small fill nor an ε in the softmax's sum comes to matter.
+    """
+    draw = Draw(decimals)
+    width += -width % {"multi_head": heads, "positional_encoding": 2}.get(part, 1)
+    if part == "positional_encoding":
+        return Probe({"length": tokens, "d_model": width})
+    x, gain = draw(batch, tokens, width, spread=0.8), width**-0.5
+    if part == "multi_head":
+        matrices = {f"w_{name}": draw(width, width, spread=gain) for name in "qkvo"}
+        return Probe({"x": x} | matrices | {"n_heads": heads})
+    if part == "layer_norm":
+        return Probe({"x": x, "weight": 1 + abs(draw(width)), "bias": draw(width), "eps": 0.01})
+    if part == "feed_forward":
+        first = {"w1": draw(width, d_ff, spread=gain), "b1": draw(d_ff)}
+        second = {"w2": draw(d_ff, width, spread=d_ff**-0.5), "b2": draw(width)}
+        return Probe({"x": x} | first | second)
+    if part == "encoder_block":
+        return encoder_block()[0].but(x=x)
+    probe = Probe({"q": x, "k": draw(*x.shape, spread=0.8), "v": draw(*x.shape)})
+    if part == "attention":
+        return probe
+    padded = (1 + np.arange(batch)[:, None] % 2) * ((tokens + 1) // 4)
+    return probe.but(padding=np.arange(tokens) >= tokens - padded)

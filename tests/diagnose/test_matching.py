@@ -1,5 +1,6 @@
 """The description of the parts, and the search through it."""
 
+import math
 import random
 
 import numpy as np
@@ -8,7 +9,9 @@ import torch
 import torch.nn.functional as F
 
 import encoder_lib
-from encoder_lib.diagnose.catalogue import HINTS, PAGES, SECTIONS
+from encoder_lib.diagnose.catalogue import HINTS, PAGES, SECTIONS, WARNINGS
+from encoder_lib.diagnose.formulas import angle_rounding, positional_encoding
+from encoder_lib.diagnose.harder import harder_probes
 from encoder_lib.diagnose.matching import TOLERANCE, distance, evaluate, explain, explanations
 from encoder_lib.diagnose.parts import PARTS
 from encoder_lib.messages import catalogue
@@ -48,12 +51,12 @@ TORCH = {
 }
 
 
-def largest_error(part, function, dtype=torch.float64):
+def largest_error(part, function, dtype=torch.float64, probes=None):
     def tensor(value):
         return torch.tensor(value, dtype=torch.bool if value.dtype == bool else dtype)
 
     errors = []
-    for probe in PARTS[part].probes():
+    for probe in probes or PARTS[part].probes():
         given = [tensor(a) if isinstance(a, np.ndarray) else a for a in probe.arguments.values()]
         errors.append(distance(np.asarray(function(*given)), evaluate(part, probe)).max())
     return max(errors)
@@ -67,6 +70,20 @@ def test_each_formula_is_the_librarys_and_torchs(part, reference):
 @pytest.mark.parametrize("part", TORCH)
 def test_float32_rounding_is_far_below_the_tolerance(part):
     assert 0 < largest_error(part, TORCH[part], torch.float32) < TOLERANCE / 10
+
+
+@pytest.mark.parametrize("part", TORCH)
+def test_float32_rounding_is_far_below_it_on_the_harder_inputs_too(part):
+    assert largest_error(part, TORCH[part], torch.float32, harder_probes(part)) < TOLERANCE / 10
+
+
+def test_a_long_table_in_float32_needs_its_allowance_and_stays_well_within_it():
+    rates = torch.exp(torch.arange(0, 512, 2) * (-math.log(10000.0) / 512))
+    angles = torch.arange(5000)[:, None] * rates
+    table = torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1).numpy()
+    error = abs(table - positional_encoding(5000, 512))
+    assert error.max() > TOLERANCE
+    assert (error < angle_rounding(5000, 512) / 2 + TOLERANCE / 10).all()
 
 
 @pytest.mark.parametrize("part", ["attention", "masked_attention", "multi_head"])
@@ -103,8 +120,18 @@ def test_a_known_mistake_with_an_unknown_one_on_top_gets_no_name(part):
         assert explain(part, results_of(part, made.options, factor=1.01)) == [], made
 
 
+ONLY_IN_MODELS = {
+    *("mask-misaligned", "positions-all-alike", "positions-by-batch", "positions-missing"),
+    *("layers-shared", "blocks-not-chained", "parameters-unregistered", "dropout-in-eval"),
+    *("final-norm", "learned-positions", "positions-renumbered", "positions-in-queries-and-keys"),
+    *("rope", "rms-norm", "gated-feed-forward", "other-activation", "causal", "local-attention"),
+    "grouped-queries",
+}
+
+
 def test_the_catalogue_the_parts_and_the_messages_hold_the_same_ids():
     used = {name for part in PARTS for made in explanations(part) for name in made.ids}
     worded = {key.partition(".")[2] for key in catalogue() if key.startswith("diagnose-catalogue.")}
-    assert used == worded == SECTIONS.keys()
+    assert worded == SECTIONS.keys()
+    assert used == SECTIONS.keys() - WARNINGS.keys() - ONLY_IN_MODELS
     assert set(SECTIONS.values()) == PAGES.keys()

@@ -10,7 +10,9 @@ import torch.nn.functional as F
 from torch import nn
 
 from encoder_lib.diagnose import diagnose
-from encoder_lib.diagnose.catalogue import HINTS, MISTAKES, VARIANTS
+from encoder_lib.diagnose.catalogue import HINTS, VARIANTS
+from encoder_lib.diagnose.matching import explanations
+from encoder_lib.diagnose.trial import try_function
 
 sdpa = F.scaled_dot_product_attention
 
@@ -106,6 +108,22 @@ def heads_folded_into_batch(x, w_q, w_k, w_v, w_o, h):
     b, t, d = x.shape
     q, k, v = (np.dot(x, w).reshape(b * h, t, d // h) for w in (w_q, w_k, w_v))
     return (np_softmax(np_scores(q, k)) @ v).reshape(b, t, d) @ w_o
+
+
+def heads_from_slices(x, w_q, w_k, w_v, w_o, h):
+    size, outputs = x.shape[-1] // h, []
+    for start in range(0, x.shape[-1], size):
+        own = slice(start, start + size)
+        outputs.append(sdpa(*(x[..., own] @ w[own, own] for w in (w_q, w_k, w_v))))
+    return torch.cat(outputs, dim=-1) @ w_o
+
+
+def heads_sharing_small_matrices(x, w_q, w_k, w_v, w_o, h, root_of=None):
+    pieces = x.unflatten(-1, (h, -1)).transpose(1, 2)
+    size = pieces.shape[-1]
+    q, k, v = (pieces @ w[:size, :size] for w in (w_q, w_k, w_v))
+    z = sdpa(q, k, v, scale=(root_of(x) if root_of else size) ** -0.5)
+    return z.transpose(1, 2).flatten(2) @ w_o
 
 
 def without_w_o(function):
@@ -364,12 +382,20 @@ CASES = {
         "attends-across-heads": [
             heads(split=lambda y, b, t, h: y.view(b, t, h, -1), merge=lambda z: z)
         ],
+        "projection-reused": [
+            lambda x, q, k, v, o, h: heads()(x, q, q, v, o, h),
+            lambda x, q, k, v, o, h: heads_by_slices(x, q, k, k, o, h),
+            lambda x, q, k, v, o, h: heads()(x, q, q, q, o, h),
+        ],
+        "split-before-projection": [heads_from_slices, heads_sharing_small_matrices],
+        "scale-by-d-model split-before-projection": [
+            partial(heads_sharing_small_matrices, root_of=lambda x: x.shape[-1])
+        ],
         "weights-transposed": [lambda x, q, k, v, o, h: heads()(x, q.T, k.T, v.T, o.T, h)],
         "?": [
             lambda x, q, k, v, o, h: heads()(x, q, k, v, o, 1),
             lambda x, q, k, v, o, h: heads()(x, q, k, v, o, 2),
             lambda x, q, k, v, o, h: heads()(x, q * 1.01, k, v, o, h),
-            lambda x, q, k, v, o, h: heads()(x, q, q, v, o, h),
             heads(merge=lambda z: z.flip(1).transpose(1, 2)),
         ],
     },
@@ -490,9 +516,19 @@ CASES = {
         "residual-from-block-input pre-norm": [lambda x, a, f, m, n: x + f(n(x + a(m(x))))],
         "residual-missing residual-from-block-input": [lambda x, a, f, m, n: n(x + f(m(a(x))))],
         "norm-missing": [lambda x, a, f, m, n: (y := m(x + a(x))) + f(y)],
-        "norms-mixed-up": [lambda x, a, f, m, n: block_in_place(x, a, f, m, m)],
+        "norms-mixed-up": [lambda x, a, f, m, n: block_in_place(x, a, f, n, m)],
+        "norm-shared": [
+            lambda x, a, f, m, n: block_in_place(x, a, f, m, m),
+            lambda x, a, f, m, n: block_in_numpy(x, a, f, n, n),
+        ],
+        "norm-shared pre-norm": [lambda x, a, f, m, n: (y := x + a(m(x))) + f(m(y))],
         "norm-before-sum": [lambda x, a, f, m, n: (y := x + m(a(x))) + n(f(y))],
-        "residual-from-normalised": [lambda x, a, f, m, n: (y := n(m(x) + a(m(x)))) + f(y)],
+        "residual-from-normalised": [
+            lambda x, a, f, m, n: (y := n(m(x) + a(m(x)))) + f(y),
+            lambda x, a, f, m, n: (y := m(x) + a(m(x))) + f(n(y)),
+            lambda x, a, f, m, n: (y := n(x + a(m(x)))) + f(y),
+            lambda x, a, f, m, n: n((y := m(x) + a(m(x))) + f(y)),
+        ],
         "?": [
             lambda x, a, f, m, n: block_in_place(x, f, a, m, n),
             lambda x, a, f, m, n: n(m(x + a(x)) + f(x)),
@@ -513,7 +549,7 @@ FLAT = [
 def test_the_verdict_and_the_names(part, ids, function):
     expected = ids.replace("?", "").split()
     verdict = "wrong" if set(ids.split()) - VARIANTS.keys() else "variant" if ids else "correct"
-    report = diagnose(part, function)
+    report, _ = try_function(part, function, proof_seconds=None)
     assert (report.verdict, report.causes + report.hints) == (verdict, expected), report
     assert set(report.hints) <= HINTS.keys() and not set(report.causes) & HINTS.keys()
     assert (report.example is None) == (verdict == "correct")
@@ -521,7 +557,8 @@ def test_the_verdict_and_the_names(part, ids, function):
 
 def test_every_cause_has_two_examples_of_its_own_and_every_hint_one():
     examples = [case.values[1] for case in FLAT]
-    assert [name for name in MISTAKES | VARIANTS if examples.count(name) < 2] == []
+    causes = {name for part in CASES for made in explanations(part) for name in made.ids}
+    assert [name for name in causes - HINTS.keys() if examples.count(name) < 2] == []
     assert HINTS.keys() <= set(" ".join(examples).split())
 
 

@@ -1,9 +1,11 @@
 """What a report says when there are no numbers to judge, and how it is displayed."""
 
+import io
 import json
 import random
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -24,10 +26,15 @@ def unwritten(*arguments):
     raise NotImplementedError
 
 
+def asks(q, k, v):
+    with mock.patch("sys.stdin", io.StringIO()):
+        return v * float(input())
+
+
 @pytest.mark.parametrize(
     ("function", "kind", "words"),
     [
-        (lambda q, k: q, "signature", "takes (q, k); it must take the arguments (q, k, v)"),
+        (lambda q, k: q, "signature", "takes (q, k), and the checker has (q, k, v) to give"),
         (torch.nn.MultiheadAttention, "class", "MultiheadAttention is a class"),
         (lambda q, k, v: None, "none", "returned None"),
         (lambda q, k, v: "done", "type", "type str"),
@@ -39,12 +46,16 @@ def unwritten(*arguments):
         (lambda q, k, v: sdpa(q, k, v).view(2, 3, 4), "exception", "It did run on q (2, 3, 4)"),
         (lambda q, k, v: q @ torch.nope, "exception", "torch.nope"),
         (lambda q, k, v: sys.exit(0), "exit", "sys.exit(0)"),
+        (lambda q, k, v: q @ k, "exception", "Mend that error"),
+        (lambda q, k, v, mask: v, "signature", "examine(model)"),
+        (asks, "input", "Remove the call"),
         (unwritten, "unwritten", "not written yet"),
     ],
 )
 def test_a_problem_is_put_plainly(function, kind, words):
     report = diagnose("attention", function)
-    assert (report.verdict, report.causes, report.problem.kind) == ("wrong", [], kind)
+    verdict = "wrong" if kind in ("none", "type", "shape", "nan", "random") else "unchecked"
+    assert (report.verdict, report.causes, report.problem.kind) == (verdict, [], kind)
     assert words in str(report)
     assert "Traceback" not in str(report) and "calling.py" not in str(report)
 
@@ -181,3 +192,11 @@ def test_the_line_up_runs_the_readers_function_even_when_it_is_wrong():
     assert x.tolist() == [[[2, 2]]]
     with pytest.raises(NameError, match="no layer_norm yet"):
         line_up(["layer_norm"], names)
+
+
+def test_the_line_up_calls_a_function_as_the_checker_did_and_shows_one_it_could_not_call():
+    names = {"attention": lambda *, v, k, q: sdpa(q, k, v), "layer_norm": lambda x: x}
+    entries = line_up(list(names), names)
+    assert [entry.summary()[1] for entry in entries.values()] == ["correct", "unchecked"]
+    q, k, v = torch.randn(3, 2, 5, 4, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(entries["attention"](q, k, v), sdpa(q, k, v))
