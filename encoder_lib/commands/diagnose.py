@@ -1,7 +1,8 @@
 """Check your own code for one part of the encoder, and name the mistake.
 
 This RUNS the file that you give it, as an import would, so give it only code that you trust.
-The function may be written in torch or in NumPy.
+Of a notebook it runs only the imports, definitions and simple constants. Give a function in torch
+or NumPy that takes these arguments, or an nn.Module that owns its weights.
 
   attention            fn(q, k, v)                          each (batch, tokens, width)
   masked_attention     fn(q, k, v, padding)                 (batch, tokens), True = padding
@@ -11,53 +12,46 @@ The function may be written in torch or in NumPy.
   feed_forward         fn(x, w1, b1, w2, b2)                used as x @ w1
   encoder_block        fn(x, attend, feed_forward, norm1, norm2)   four callables of one tensor
 
-Example: encoder-lib diagnose attention my_attention.py:attention
+  encoder-lib diagnose attention my_attention.py:attention
+  encoder-lib diagnose multi_head model.py:MyAttention            it builds a small one
+  encoder-lib diagnose multi_head homework.ipynb:"MyAttention(12, 3)"
 
-The exit status is 0 for correct code or a sound variant, 1 for wrong code (code that raises or
-never returns is wrong) and 2 for bad usage. Links start with ENCODER_BOOK_URL, if it is set.
+The exit status is 0 for correct code or a sound variant, 1 for wrong code, 2 for bad usage and 3
+for code that could not be imported or called. Links start with ENCODER_BOOK_URL, if it is set.
 """
 
 import argparse
 
-from encoder_lib.commands import UsageError
+from encoder_lib.commands.examine import add_options, guarded
 from encoder_lib.messages import text
-
-LONGEST_TIMEOUT = 86400
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("part", metavar="PART", help="one of the seven parts above")
     parser.add_argument(
         "target",
-        metavar="FILE.py:FUNCTION",
-        help="your code; without :FUNCTION, the function that is named after the part",
+        metavar="FILE:NAME",
+        help="your function, class or call; without :NAME, the function named after the part",
     )
-    parser.add_argument("--json", action="store_true", help="print the report as JSON")
-    parser.add_argument(
-        "--timeout",
-        type=float,
-        default=20,
-        metavar="SECONDS",
-        help="stop your code, its imports included, after this long (default: %(default)s)",
-    )
+    add_options(parser, seconds=20)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from encoder_lib.diagnose.loading import CannotLoad, check_file, split_target
-    from encoder_lib.diagnose.parts import PARTS
-    from encoder_lib.diagnose.process import diagnose_file
+    return guarded(_diagnose, arguments)
 
-    part, seconds = arguments.part.replace("-", "_"), arguments.timeout
+
+def _diagnose(arguments: argparse.Namespace) -> int:
+    from encoder_lib.diagnose.files.printing import status
+    from encoder_lib.diagnose.files.process import Job, outcome_of
+    from encoder_lib.diagnose.files.targets import CannotLoad, check_file, split_target
+    from encoder_lib.diagnose.parts import PARTS
+
+    part = arguments.part.replace("-", "_")
     if part not in PARTS:
         parts = ", ".join(PARTS)
-        raise UsageError(text("diagnose.usage.part", part=repr(arguments.part), parts=parts))
-    if not 0 < seconds <= LONGEST_TIMEOUT:
-        raise UsageError(text("diagnose.usage.timeout", given=seconds, most=LONGEST_TIMEOUT))
-    path, name = split_target(arguments.target)
-    try:
-        check_file(path)
-        report = diagnose_file(part, path, name or part, seconds)
-    except CannotLoad as error:
-        raise UsageError(str(error)) from None
+        raise CannotLoad(text("diagnose.usage.part", part=repr(arguments.part), parts=parts))
+    path, what = split_target(arguments.target)
+    check_file(path)
+    report = outcome_of(Job(path, what, arguments.timeout, part))
     print(report.to_json() if arguments.json else report)
-    return int(report.verdict == "wrong")
+    return status([report])

@@ -9,36 +9,6 @@ from pathlib import Path
 import pytest
 
 from encoder_lib.cli import main
-from encoder_lib.diagnose.loading import decode, split_target
-
-SOURCE = "# 注意力\nname = '缩放'\n"
-
-
-@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16", "utf-16-be", "utf-32"])
-@pytest.mark.parametrize("first", ["", "# coding: utf-8\n", "# coding: gbk\n", "# coding: no\n"])
-def test_a_file_reads_the_same_however_it_was_saved(first, encoding, newline):
-    assert decode((first + SOURCE).replace("\n", newline).encode(encoding)) == first + SOURCE
-
-
-def test_a_coding_line_is_believed_when_the_file_is_not_utf_8():
-    source = "# coding: shift_jis\n# 注意機構\n"
-    assert decode(source.encode("shift_jis")) == source
-
-
-@pytest.mark.parametrize(
-    ("target", "path", "name"),
-    [
-        (r"C:\我的 代码\a.py:attention", r"C:\我的 代码\a.py", "attention"),
-        (r"C:\code\a.py", r"C:\code\a.py", None),
-        ("C:a.py", "C:a.py", None),
-        ("a.py：model.forward", "a.py", "model.forward"),
-        ("a.py::f()", "a.py", "f"),
-        ("a.py:", "a.py", None),
-    ],
-)
-def test_the_file_is_told_from_the_function(target, path, name):
-    assert split_target(target) == (Path(path), name)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +17,7 @@ def test_the_file_is_told_from_the_function(target, path, name):
         (["softmax", "a.py:f"], "The parts are attention"),
         (["attention", "absent.py:f"], "There is no file absent.py"),
         (["attention", ".:f"], "There is no file"),
-        (["attention", "a.ipynb:f"], "is a notebook"),
+        (["attention", "a.ipynb:f"], "There is no file a.ipynb"),
         (["attention", "picture.png:f"], "not a Python source file"),
         (["attention", "a.py:f", "--timeout", "nan"], "above 0"),
     ],
@@ -57,6 +27,8 @@ def test_bad_usage_exits_2(arguments, words, tmp_path, monkeypatch, capsys):
     Path("picture.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
     assert main(["diagnose", *arguments]) == 2
     assert words in capsys.readouterr().err
+    assert main(["diagnose", *arguments, "--json"]) == 2
+    assert words in json.loads(capsys.readouterr().out)["problem"]["message"]
 
 
 @pytest.fixture
@@ -105,9 +77,32 @@ def test_a_missing_function_lists_those_that_are_there(run):
         ("import os\ndef attention(q, k, v): os._exit(0)\n", "stopped abruptly"),
     ],
 )
-def test_a_file_that_fails_is_wrong(run, source, words):
+def test_a_file_that_fails_is_unchecked(run, source, words):
     status, out, err = run(source)
-    assert (status, err) == (1, "") and words in out and "Traceback" not in out
+    assert (status, err) == (3, "") and words in out and "Traceback" not in out
+
+
+def test_a_class_in_a_package_is_built_though_the_file_needs_more_than_is_installed(
+    tmp_path, capfd
+):
+    (inner := tmp_path / "outer" / "inner").mkdir(parents=True)
+    for folder in (inner, inner.parent):
+        (folder / "__init__.py").touch()
+    (inner.parent / "sizes.py").write_bytes(b"EPS = 1e-5\n")
+    (inner / "norm.py").write_bytes(b"""from ..sizes import EPS
+import torch, an_absent_package
+class Norm(torch.nn.Module):
+    def __init__(self, features):
+        super().__init__()
+        self.gain = torch.nn.Parameter(torch.ones(features))
+        self.bias = torch.nn.Parameter(torch.zeros(features))
+    def forward(self, x):
+        centred = x - x.mean(-1, keepdim=True)
+        return self.gain * centred / (x.var(-1, keepdim=True) + EPS).sqrt() + self.bias
+""")
+    assert main(["diagnose", "layer_norm", f"{inner / 'norm.py'}:Norm"]) == 1
+    out = capfd.readouterr().out
+    assert "Norm(features=48)" in out and "needs an_absent_package" in out
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a named pipe")
@@ -119,7 +114,7 @@ subprocess.Popen(["sleep", "600"], stdout=open({str(pipe)!r}, "w"))
 while True: time.sleep(1)
 """
     status, out, _ = run(source, "--timeout", "1")
-    assert status == 1 and "time limit of 1 s" in out and "while True" in out
+    assert status == 3 and "time limit of 1 s" in out and "while True" in out
     os.set_blocking(reader, True)
     assert os.read(reader, 1) == b""  # the pipe ends only once `sleep` is gone
     os.close(reader)
@@ -127,11 +122,12 @@ while True: time.sleep(1)
 
 def test_code_that_holds_the_interpreter_is_stopped_too(run):
     status, out, _ = run("def attention(q, k, v): sum(range(10**15))\n", "--timeout", "0.5")
-    assert status == 1 and "time limit of 0.5 s" in out
+    assert status == 3 and "time limit of 0.5 s" in out
 
 
-def test_the_help_warns_and_loads_no_torch():
-    command = [sys.executable, "-X", "importtime", "-m", "encoder_lib", "diagnose", "--help"]
+@pytest.mark.parametrize(("name", "seconds"), [("diagnose", 20), ("examine", 60)])
+def test_the_help_warns_and_loads_no_torch(name, seconds):
+    command = [sys.executable, "-X", "importtime", "-m", "encoder_lib", name, "--help"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
-    assert "RUNS the file" in done.stdout and "default: 20" in done.stdout
+    assert "RUNS" in done.stdout and f"{seconds})" in done.stdout
     assert "torch" not in done.stderr
