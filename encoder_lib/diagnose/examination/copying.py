@@ -63,6 +63,7 @@ class Specimen:
     foreign: set[int]  # the original's storages, which a global variable can still lead to
     weights: dict[int, Tensor] = field(default_factory=dict)  # by storage
     registered: set[int] = field(default_factory=set)
+    lent: dict[int, list[Tensor]] = field(default_factory=dict)  # projections, if it has none
 
     @property
     def lazy(self) -> bool:

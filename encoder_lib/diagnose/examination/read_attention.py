@@ -1,6 +1,5 @@
 """Reads an attention: its heads, what it does to their scores, and how it joins their results."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
@@ -19,7 +18,14 @@ from encoder_lib.diagnose.examination.reference import (
     tolerance_at,
 )
 from encoder_lib.diagnose.examination.states import Holder, NotUnderstood, States, place_of
-from encoder_lib.diagnose.examination.tape import Node, Place, Tape, downstream, provenance, upstream
+from encoder_lib.diagnose.examination.tape import (
+    Node,
+    Place,
+    Tape,
+    downstream,
+    provenance,
+    upstream,
+)
 from encoder_lib.diagnose.formulas import Array
 
 MOVES = {"clone", "cat", "stack", "copy", "to_copy", "mul", "div", "index_put", "masked_fill"}
@@ -52,19 +58,23 @@ class Group:
 
 
 def find_groups(tape: Tape) -> list[Group]:
-    pairs = defaultdict(list)
+    """Heads belong together if their results are gathered into one tensor."""
+    groups: dict[Node, Group] = {}
     returned = {view.node for view in tape.returned}
     for scores in tape.products("scores"):
         onward = downstream(scores, past_products=False)
-        if node := mixing := next((each for each in onward if each.product == "mixing"), None):
+        if mixing := next((each for each in onward if each.product == "mixing"), None):
+            node = mixing
             while moves := [
                 child
                 for child in node.children
                 if child.name in MOVES and (child.children or child in returned)
             ]:
                 node = moves[0]
-            pairs[node].append((scores, mixing))
-    return [Group(*map(list, zip(*found, strict=True)), node) for node, found in pairs.items()]  # type: ignore[call-arg]
+            group = groups.setdefault(node, Group([], [], node))
+            group.scores.append(scores)
+            group.mixings.append(mixing)
+    return list(groups.values())
 
 
 def read_attention(states: States, group: Group) -> Attention:
@@ -100,6 +110,7 @@ def read_attention(states: States, group: Group) -> Attention:
         numbers=tuple(n for node in between for n in _numbers(node)),
         place=softmax,
         places={
+            "input": rows.linear.place,
             "scores": group.scores[0].place,
             "scale": _scaling(scalings) or group.scores[0].place,
             "mask": place_of(scored, "masked_fill", "where", "add", "index_put", "mul") or softmax,
@@ -109,7 +120,9 @@ def read_attention(states: States, group: Group) -> Attention:
     )
     where = _results_at(group, rows.matrices)
     weights = np.concatenate([o.shaped(o.view.values) for o in group.operands("weights")])
-    if where is None or not _fit(states, attention, weights[rows.matrices], group.merged.values[where]):
+    if where is None or not _fit(
+        states, attention, weights[rows.matrices], group.merged.values[where]
+    ):
         raise failure
     learned = {root for node in scalings for each in node.constants for root in each.origin.roots}
     if learned & states.specimen.weights.keys():  # a learned temperature
@@ -154,13 +167,17 @@ def _fit(states: States, attention: Attention, weights: Array, seen: Array) -> b
     inputs = [states.values[step] for step in attention.inputs]
     padding = states.setting.padding
     products, v = attention.products(states.setting, *inputs)
-    if products.shape[-1] != v.shape[-2] or (padding is not None and "across heads" in attention.splits):
+    if products.shape[-1] != v.shape[-2] or (
+        padding is not None and "across heads" in attention.splits
+    ):
         return False
     for recipe, swapped in _recipes(attention, inputs[0].shape[-1], products, weights, padding):
         scores = products.swapaxes(-2, -1) if swapped else products
         tolerance = tolerance_at(scores * recipe.scale)
         if close(seen, recipe(scores, v, padding), tolerance):
-            if close(seen, replace(recipe, scale=recipe.scale * 1.01)(scores, v, padding), tolerance):
+            if close(
+                seen, replace(recipe, scale=recipe.scale * 1.01)(scores, v, padding), tolerance
+            ):
                 return False  # these numbers cannot tell one recipe from another
             attention.recipe = recipe
             if swapped:

@@ -32,8 +32,8 @@ class Weight:
     distorted: bool = False
 
 
-def read_norms(states: States, step: Step) -> Iterator[tuple[Norm, Node]]:
-    """Each norm of the step's value, with the node at which it is complete."""
+def read_norms(states: States, step: Step, only: Node | None = None) -> Iterator[Norm]:
+    """Each norm of the step's value, or `only` one that is complete at this node."""
     holders, shape = states.holders[step], states.values[step].shape
     inside = list(made_of(*(each.node for each in holders)))
     x = np.random.default_rng(0).normal(size=shape)
@@ -43,7 +43,7 @@ def read_norms(states: States, step: Step) -> Iterator[tuple[Norm, Node]]:
         return layer_norm(x * LARGE, 1, 0, 0, **FORMS[form])
 
     explained: set[Node] = set()
-    for end in reversed(inside):
+    for end in reversed([node for node in inside if only in (None, node)]):
         if end in explained or end.values.size != x.size or not end.flat.is_floating_point():
             continue
         nodes = [node for node in upstream(end, past_products=False) if node in inside]
@@ -54,7 +54,7 @@ def read_norms(states: States, step: Step) -> Iterator[tuple[Norm, Node]]:
         if norm := _fit(states, nodes, run, x, normalised):
             norm.inputs = (step,)
             explained.update(nodes)
-            yield norm, end
+            yield norm
 
 
 def _fit(
@@ -86,7 +86,9 @@ def _fit(
             if not close(seen[0, 0] / size, (normalised(form)[:1] * gain.values)[0, 0] / size):
                 continue
 
-            def plain(values: Array, order: tuple = order, b: Weight = bias, g: Weight = gain) -> Array:
+            def plain(
+                values: Array, order: tuple = order, b: Weight = bias, g: Weight = gain
+            ) -> Array:
                 return (arranged(run(values), x.shape, order) - b.values) / g.values
 
             if found := _with_eps(plain, x, FORMS[form]):

@@ -135,7 +135,9 @@ class Recorder(TorchDispatchMode):
             return result
         operation = self._operation(func, args, kwargs, written, _product(name, args, self.live))
         result = self._pressed(func(*args, **kwargs), operation.product)
-        scored = operation.product == "scores" if operation.product else any(n.scored for n in nodes)
+        scored = (
+            operation.product == "scores" if operation.product else any(n.scored for n in nodes)
+        )
         for each in filter(torch.is_tensor, tree_leaves(result)):
             self._new_node(each, operation).scored = scored
             operation.results.append(self.view(each))  # type: ignore[arg-type]
@@ -203,6 +205,8 @@ class Recorder(TorchDispatchMode):
 
     def _preserve(self, tensor: Tensor) -> None:
         """The tape refers to the model's own memory, until the model is about to overwrite it."""
+        if storage_of(tensor) not in self.tape.writes:
+            self.tape.writes[storage_of(tensor)] = self._caller()[0]
         if node := self.live.get(storage_of(tensor)):
             node.flat = node.flat.clone()
         for constant in self.noted.pop(storage_of(tensor), []):

@@ -22,6 +22,7 @@ class NotUnderstood(Exception):
     def __init__(self, what: str, place: Place | None = None) -> None:
         super().__init__(what, place)
         self.what, self.place = what, place
+        self.steps = 0  # how many had been read
 
 
 def arranged(flat: Array, shape: tuple[int, ...], order: Order) -> Array:

@@ -1,0 +1,200 @@
+"""Finds the model's convention for padding, and what each block does with it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from encoder_lib.diagnose.examination.calls import Call, Mask, MaskArgument, Plan
+from encoder_lib.diagnose.examination.copying import storage_of
+from encoder_lib.diagnose.examination.findings import Findings
+from encoder_lib.diagnose.examination.following import Followed, call_again, follow
+from encoder_lib.diagnose.examination.read_attention import maskings
+from encoder_lib.diagnose.examination.reading import Reading
+from encoder_lib.diagnose.examination.recorder import Pressure
+from encoder_lib.diagnose.examination.reference import Attention, Masking, Recipe
+from encoder_lib.diagnose.examination.running import Run
+from encoder_lib.diagnose.examination.trials import largest_score
+from encoder_lib.diagnose.problems import shorten
+from encoder_lib.messages import text
+
+UNNAMED = "?"
+# exp(-9) is 1e-4: a fill below this hides, on ordinary scores. Above -1 it is as good as zero.
+WEAK_FILL, NO_FILL = -9, 1
+LOWEST_SCORE = -600  # exp() of it is still above zero in float64, and a fill of -1e4 far below
+
+
+@dataclass(frozen=True)
+class Attempt:
+    call: Call
+    mask: Mask | None  # None if the model makes its own from the ids
+    followed: Followed
+
+    @property
+    def ids(self) -> list[set[str]]:
+        return [_ids(recipe.masking) for recipe in self.followed.recipes.values()]
+
+    @property
+    def rank(self) -> tuple[int, int, int]:
+        """Explained is best; but a mask that has an effect, even unexplained, is not ignored."""
+        ignored = all(each == {"mask-ignored"} for each in self.ids)
+        state = 1 if self.followed.left_at else 2 if ignored else 0
+        names = set().union(*self.ids) - {"mask-fill-small"}
+        return state, len(names), sum(map(bool, self.ids))
+
+
+def _ids(masking: Masking) -> set[str]:
+    how, amount = masking.how, masking.amount
+    hides = how in ("fill", "fill safely", "add") and amount <= WEAK_FILL
+    facts = {
+        "mask-ignored": how == "nothing",
+        "mask-inverted": masking.inverted,
+        "mask-misaligned": bool(masking.misaligned),
+        # With -∞, the rows of padding become NaN. With anything else, hiding them too is harmless.
+        "mask-on-queries": masking.hides == "queries"
+        or (masking.hides == "both" and how == "fill" and amount == -np.inf),
+        "mask-after-softmax": how == "fill weights",
+        "mask-added": how == "add" and not hides,
+        "mask-fill-zero": how == "fill" and abs(amount) <= NO_FILL,
+        "mask-fill-small": hides and amount > LOWEST_SCORE,
+        UNNAMED: how == "fill" and not hides and abs(amount) > NO_FILL,
+    }
+    return {name for name, holds in facts.items() if holds}
+
+
+def _choices(step: Attention) -> list[Recipe]:
+    return [replace(step.recipe, masking=each) for each in maskings(step)]
+
+
+def judge_mask(reading: Reading, plan: Plan, findings: Findings) -> Call:
+    """The result is the call with the mask that the model expects."""
+    call = reading.run.call
+    if reading.run.padding is not None:  # it could be read in no other way
+        mask = next((each for each in call.slots.values() if isinstance(each, Mask)), None)
+        recipes = {step: step.recipe for step in reading.attentions}
+        _name(Attempt(call, mask, Followed(recipes)), findings)
+        return call
+    sure = [each for each in plan.masks if each.sure]
+    scrambled = any("across heads" in step.splits for step in reading.attentions)
+    if call.content.kind == "images" or reading.across or scrambled:
+        findings.not_judged += [text("examine.around.mask")] * bool(sure)
+        return call
+    heads = reading.attentions[0].heads
+    call = _unlike(reading, heads)
+    failure: tuple[MaskArgument, Run] | None = None
+    for argument in sure or plan.masks:
+        runs = _runs(reading, call, argument, heads)
+        attempt, first = _best(reading, runs)
+        if attempt and (argument.sure or attempt.rank[0] == 0):
+            return _settle(reading, attempt, findings)
+        if argument.sure and first and not failure:
+            failure = argument, first
+    if failure:
+        error = shorten(f"{type(failure[1].error).__name__}: {failure[1].error}")
+        findings.unsure("mask-call", None, name=failure[0].name, error=error)
+    elif own := _best(reading, _own_masks(reading, call))[0]:
+        return _settle(reading, own, findings)
+    else:
+        findings.mask = text("examine.mask.none")
+    return call
+
+
+def _unlike(reading: Reading, heads: int) -> Call:
+    """With as many sentences as heads, a mask of the wrong shape would broadcast."""
+    call = reading.run.call
+    if call.batch == heads > 1:
+        other = call.sized(heads + 1, call.length)
+        return call if call_again(reading, other).error else other
+    return call
+
+
+def _runs(
+    reading: Reading, call: Call, argument: MaskArgument, heads: int
+) -> Iterator[tuple[Mask | None, Run]]:
+    for mask in argument.conventions(call, heads):
+        trial = replace(call.passing(argument.key, mask), pad_id=pad_id(reading.run))
+        run = call_again(reading, trial, trial.padded())
+        if storage_of(run.passed[argument.key]) in run.tape.looked_up:
+            return  # such as the numbers of segments
+        yield mask, run
+
+
+def pad_id(run: Run) -> int | None:
+    return next((each for each in run.tape.compared_with if each >= 0), None)
+
+
+def _own_masks(reading: Reading, call: Call) -> Iterator[tuple[Mask | None, Run]]:
+    """An id that the model looks for may be that of padding; one such as [CLS] is not."""
+    tables = {getattr(each, "padding_idx", None) for each in reading.states.specimen.modules}
+    for sought in dict.fromkeys(reading.run.tape.compared_with):
+        trial = replace(call, pad_id=sought)
+        run = call_again(reading, trial, trial.padded())
+        has_effect = not run.error and follow(reading, replace(run, padding=None)).left_at
+        if has_effect or sought in tables | {0, 1}:
+            yield None, run
+
+
+def _best(
+    reading: Reading, runs: Iterator[tuple[Mask | None, Run]]
+) -> tuple[Attempt | None, Run | None]:
+    """The kindest account of any convention that runs, and the first run that failed."""
+    attempts, failed, results = [], None, set()
+    for mask, run in runs:
+        if run.error:
+            failed = failed or run
+            continue
+        result = b"".join(each.detach().numpy().tobytes() for each in run.outputs[:1])
+        if result not in results:
+            results.add(result)
+            attempts.append(Attempt(run.call, mask, follow(reading, run, _choices)))
+            if attempts[-1].rank[:2] == (0, 0):
+                break
+    return min(attempts, key=lambda each: each.rank, default=None), failed
+
+
+def _settle(reading: Reading, attempt: Attempt, findings: Findings) -> Call:
+    if step := attempt.followed.left_at:
+        findings.unsure("mask", step.places.get("mask") or step.place)
+        return reading.run.call
+    _name(attempt, findings)
+    if not any(attempt.ids):
+        _press(reading, attempt, findings)
+    return attempt.call
+
+
+def _name(attempt: Attempt, findings: Findings) -> None:
+    mask = attempt.mask
+    if mask is None:
+        findings.mask = text("examine.mask.own", id=attempt.call.pad_id)
+    else:
+        axes = ", ".join(text(f"examine.axis.{letter}") for letter in mask.axes)
+        findings.mask = text(f"examine.mask.{mask.meaning}", shape=f"({axes})")
+    for block, (step, recipe) in enumerate(attempt.followed.recipes.items(), 1):
+        for name in _ids(recipe.masking):
+            if name == UNNAMED:
+                findings.wrong("fill", step.places["mask"], fill=f"{recipe.masking.amount:g}")
+            else:
+                findings.add(
+                    name, step.place if name == "mask-ignored" else step.places["mask"], block
+                )
+
+
+def _press(reading: Reading, attempt: Attempt, findings: Findings) -> None:
+    """Padding in the middle of a sentence, and real scores that are very low."""
+    call, mask = attempt.call, attempt.mask
+
+    def found(step: Attention) -> list[Recipe]:
+        return [attempt.followed.recipes[step]]
+
+    if mask is None or mask.meaning != "lengths":
+        holes = call.padded()
+        holes[:, [1, -1]] = holes[:, [-1, 1]]
+        run = call_again(reading, call, holes)
+        if not run.error and isinstance(step := follow(reading, run, found).left_at, Attention):
+            findings.wrong("holes", step.places["mask"])
+    low = Pressure(on_scores=LOWEST_SCORE / largest_score(reading))
+    run = call_again(reading, call, call.padded(), low)
+    if not run.error and isinstance(step := follow(reading, run, found).left_at, Attention):
+        control = call_again(reading, call, None, low)
+        if not control.error and not follow(reading, control).left_at:
+            findings.add("mask-fill-small", step.places["mask"])
