@@ -12,14 +12,14 @@ from encoder_lib.diagnose.catalogue import VARIANTS
 from encoder_lib.diagnose.files.building import build
 from encoder_lib.diagnose.files.calls import BLANK, Call
 from encoder_lib.diagnose.files.names import Names
-from encoder_lib.diagnose.files.reasons import reason, reason_for
+from encoder_lib.diagnose.files.reasons import found_no_attention, reason, reason_for
 from encoder_lib.diagnose.files.roles import ATTEMPTS
 from encoder_lib.diagnose.problems import Problem
 from encoder_lib.diagnose.report import Report
 from encoder_lib.messages import text
 
 Judge = Callable[[Any], Report]
-NO_SIZE_HELPS = ("package", "not-run", "statement", "syntax", "unwritten", "no-attention")
+NO_SIZE_HELPS = ("package", "not-run", "statement", "syntax", "unwritten")
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Workshop:
         if report.verdict == "wrong" and _is_our_doing(report, call, attempt.model):
             report = Report(report.part, "unchecked", problem=reason("guessed", call=call.source))
         notes = [text("examine-files.note.built", call=call.source)] * (attempt.model is not None)
-        if report.problem and report.verdict == "unchecked" and _may_be_our_fault(report):
+        if "=" in call.source and report.verdict == "unchecked" and _may_be_our_fault(report):
             notes.append(self.what_to_type(maker))
         return replace(attempt, report=replace(report, notes=[*report.notes, *notes]))
 
@@ -97,7 +97,8 @@ def _scale_is_off(report: Report) -> bool:
 
 def _may_be_our_fault(report: Report) -> bool:
     if report.verdict == "unchecked":
-        return not (report.problem and report.problem.kind in NO_SIZE_HELPS)
+        kind = report.problem and report.problem.kind
+        return kind not in NO_SIZE_HELPS and not found_no_attention(report.problem)
     return report.verdict == "wrong" and (_is_unnamed(report) or _scale_is_off(report))
 
 

@@ -1,12 +1,18 @@
 """Writes the call that builds a class, as its reader would type it."""
 
 import re
-from types import SimpleNamespace
 from typing import Any
 
 from torch import nn
 
-from encoder_lib.diagnose.files.configs import CONFIG, changed, own_config, resized, settings_read
+from encoder_lib.diagnose.files.configs import (
+    CONFIG,
+    Settings,
+    changed,
+    own_config,
+    resized,
+    settings_read,
+)
 from encoder_lib.diagnose.files.outline import is_module_class, is_the_readers, visible
 from encoder_lib.diagnose.files.parameters import Parameter, parameters_of
 from encoder_lib.diagnose.files.roles import FIXED, Sizes, role_of
@@ -14,7 +20,7 @@ from encoder_lib.diagnose.files.simple import is_config_class
 
 BLANK = "…"
 DEEPEST_PART = 4
-HELPERS = {"changed": changed, "SimpleNamespace": SimpleNamespace}
+HELPERS = {"changed": changed, "Settings": Settings}
 # A ready-made part: the parameter's name, then the names of the classes that fit, best first.
 PARTS = {
     "norm": (".*norm.*|ln", ["(layer|rms)norm"]),
@@ -87,7 +93,15 @@ class Call:
     def _setting(self, name: str, role: str | None) -> str:
         if role == "flag" or (role is None and SWITCH.fullmatch(name)):
             return repr("bias" in name or self.sizes.flag)
-        return repr(self.sizes.value(role)) if role else BLANK
+        return repr(self.sizes.value(role)) if role else self._default_elsewhere(name)
+
+    def _default_elsewhere(self, name: str) -> str:
+        """The default that another class of the file gives to a parameter of that name."""
+        classes = filter(is_the_readers, filter(is_module_class, list(self.module.values())))
+        for each in (each for kind in classes for each in parameters_of(kind)):
+            if each.name == name and isinstance(each.default, int | float | str | None):
+                return repr(each.default)
+        return BLANK
 
     def _activation(self, parameter: Parameter) -> str:
         if parameter.is_called:
@@ -96,11 +110,10 @@ class Call:
         return repr(FIXED["activation"]) if compared else "nn.ReLU()"
 
     def _config(self, maker: Any, parameter: Parameter) -> str:
-        read, by_key = settings_read(maker, parameter.name)
-        found = own_config(maker, parameter, read)
+        read = settings_read(maker, parameter.name)
+        found = own_config(maker, parameter, list(read))
         if found is None:
-            settings = [f"{key}={self._setting(key, role_of(key, read))}" for key in read]
-            return f"{'dict' if by_key else 'SimpleNamespace'}({', '.join(settings)})"
+            return self._settings(read)
         name, config = found
         if isinstance(config, type) and parameters_of(config):
             return self._call(config)
@@ -112,6 +125,18 @@ class Call:
                 return f"{source}()"
         settings = [f"{key}={value!r}" for key, value in resized(config, self.sizes).items()]
         return f"changed({source}, {', '.join(settings)})" if settings else source
+
+    def _settings(self, read: dict[str, Any]) -> str:
+        written = []
+        for key, inner in read.items():
+            role = role_of(key, read)
+            if inner is None and role != "vocabulary":
+                written.append(f"{key}=None")
+            elif inner and role is None:
+                written.append(f"{key}={self._settings(inner)}")
+            else:
+                written.append(f"{key}={self._setting(key, role)}")
+        return f"Settings({', '.join(written)})"
 
     def _is_a_part(self, parameter: Parameter, role: str | None) -> bool:
         if parameter.kind in (int, float, str, bool):

@@ -22,6 +22,7 @@ ENCODER = re.compile(r"(?i)encoder|bert|vit|transformer|block")
 FACTORY = re.compile(r"(make|build|create|get|init)_?\w*(model|transformer|encoder|bert|vit)")
 NOT_A_FACTORY = re.compile(r"load|pretrained|backward|\bfit\b|\btrain|\bopen\b")
 SECOND_SEQUENCE = re.compile(r"memory|(tgt|trg|target|dec|decoder)(_?(seq|ids|in|inputs?|tokens))?")
+NO_SEQUENCE = re.compile(r"mask|len|pos|cache|past|return|output_|target|label|causal|args")
 FROM_AN_ENCODER = re.compile(r"memory|(e|enc|encoder)_(out|outputs?|src|states?)")
 
 
@@ -58,16 +59,23 @@ class Candidate:
 
     @property
     def is_decoder(self) -> bool:
-        """It needs another sequence to attend to, or says that it is a decoder."""
-        if re.search("(?i)encoder.*decoder", self.name):
-            return False
-        inputs = _required_inputs(self.maker)
-        cross = any(FROM_AN_ENCODER.fullmatch(name) for name in inputs[1:])
-        return cross or bool(re.search("(?i)decod|cross", self.name))
+        named = re.search("(?i)^(?!.*encoder).*(decod|cross)", self.name)
+        required = _inputs(self.maker, required=True)[1:]
+        return bool(named) or any(map(FROM_AN_ENCODER.fullmatch, required))
+
+    @property
+    def needs_an_encoder(self) -> bool:
+        """A decoder that takes one sequence alone can be judged as a causal encoder."""
+        others = [name for name in _inputs(self.maker)[1:] if not NO_SEQUENCE.search(name)]
+        return self.is_decoder and bool(others)
 
     @property
     def has_a_decoder(self) -> bool:
-        second = any(SECOND_SEQUENCE.fullmatch(name) for name in _required_inputs(self.maker)[1:])
+        if re.search("(?i)encoder.*decoder|seq2seq$", self.name):
+            return True
+        second = any(
+            SECOND_SEQUENCE.fullmatch(name) for name in _inputs(self.maker, required=True)[1:]
+        )
         said = self.words if self.is_factory else self.own_words
         holds = re.search(r"(?<!\w)(transformer)?_?decoder_?(layer|block|stack)?s?\b", said)
         has_both = bool(holds) and self._has_decoding_part and "encode" in self.words
@@ -145,8 +153,8 @@ def _candidate(name: str, maker: Any) -> Candidate:
     return Candidate(name, maker, frozenset(reached), " ".join([said, *bases]))
 
 
-def _required_inputs(maker: Any) -> list[str]:
+def _inputs(maker: Any, required: bool = False) -> list[str]:
     if not (is_module_class(maker) and functions_of(maker.forward)):
         return []
     inputs = list(inspect.signature(maker.forward).parameters.values())[1:]
-    return [each.name for each in inputs if each.default is each.empty]
+    return [each.name for each in inputs if each.default is each.empty or not required]

@@ -28,7 +28,11 @@ from encoder_lib.messages import set_language
 GRACE_SECONDS = 2
 MOST_WORKERS = 4
 # Loaded before forking, or every worker would load them.
-PRELOADED = ("encoder_lib.diagnose.files.jobs", "encoder_lib.diagnose.calling", "chardet")
+PRELOADED = (
+    "encoder_lib.diagnose.files.jobs",
+    "encoder_lib.diagnose.examination.verdict",
+    "chardet",
+)
 
 
 class Worker:

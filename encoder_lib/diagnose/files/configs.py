@@ -15,31 +15,58 @@ from encoder_lib.diagnose.files.simple import is_config_class
 CONFIG = re.compile(r".*(config|cfg|conf|args|params|settings|options)s?|opts?|hps?|c", re.I)
 
 
+class Settings(dict[str, Any]):
+    """A config that answers both by key and by attribute."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self:
+            return self[name]
+        raise AttributeError(f"the config has no setting {name!r}")
+
+
 def changed(config: Any, **settings: Any) -> Any:
     """A copy of a config object, with other settings."""
     if isinstance(config, dict):
         return type(config)(config | settings)
+    if hasattr(config, "_replace"):
+        return config._replace(**settings)
     twin = type(config.__name__, (config,), {}) if isinstance(config, type) else copy.copy(config)
     for name, value in settings.items():
         (setattr if isinstance(twin, type) else object.__setattr__)(twin, name, value)
     return twin
 
 
-def settings_read(maker: Any, parameter: str) -> tuple[list[str], bool]:
-    """What the class and its parts read from the config, and whether they do so by key."""
-    found: dict[str, None] = {}
-    by_key = False
-    for trees in reach([maker]).values():
-        for node in (node for tree in trees for node in ast.walk(tree)):
-            owner = (dotted(getattr(node, "value", None) or ast.Pass()) or "").rpartition(".")[2]
-            if owner != parameter and not (len(owner) > 1 and CONFIG.fullmatch(owner)):
-                continue
-            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
-                by_key |= node.attr == "get"
-                found |= {} if hasattr(dict, node.attr) else {node.attr: None}
-            elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
-                by_key, found[str(node.slice.value)] = True, None
-    return [key for key in found if key.isidentifier()], by_key
+def settings_read(maker: Any, parameter: str) -> dict[str, Any]:
+    """What the class and its parts read from the config, as a tree: `config.a["b"]` is a branch.
+
+    A setting that is compared with None has None as its value.
+    """
+    found: dict[str, Any] = {}
+    trees = [tree for trees in reach([maker]).values() for tree in trees]
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    for node in nodes:
+        branch = found
+        for key in _path(node, parameter) or ():
+            branch = branch.setdefault(key, {})
+    for node in nodes:
+        if isinstance(node, ast.Compare) and ast.unparse(node.comparators[0]) == "None":
+            path = _path(node.left, parameter) or []
+            found |= dict.fromkeys(path) if len(path) == 1 else {}
+    return found
+
+
+def _path(node: ast.AST, parameter: str) -> list[str] | None:
+    """The keys that lead from the config to this value, if it comes from there."""
+    name = (dotted(node) or "").removeprefix("self.")
+    if name == parameter or (len(name) > 1 and "." not in name and CONFIG.fullmatch(name)):
+        return []
+    if not isinstance(node, ast.Attribute | ast.Subscript) or isinstance(node.ctx, ast.Store):
+        return None
+    key = node.attr if isinstance(node, ast.Attribute) else getattr(node.slice, "value", None)
+    if not isinstance(key, str) or not key.isidentifier() or hasattr(dict, key):
+        return None
+    above = _path(node.value, parameter)
+    return None if above is None else [*above, key]
 
 
 def own_config(maker: Any, parameter: Parameter, read: list[str]) -> tuple[str, Any] | None:

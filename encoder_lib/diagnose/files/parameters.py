@@ -49,7 +49,10 @@ class Parameter:
 
 def parameters_of(maker: Any, depth: int = 0) -> list[Parameter]:
     is_class = isinstance(maker, type)
-    function = inspect.unwrap(maker.__init__ if is_class else maker)
+    function = maker
+    if is_class:
+        function = maker.__new__ if issubclass(maker, tuple) else maker.__init__
+    function = inspect.unwrap(function)
     home, body = getattr(function, "__globals__", {}), definition(function)
     found: dict[str, Parameter] = {}
     for each in list(inspect.signature(function).parameters.values())[is_class:]:

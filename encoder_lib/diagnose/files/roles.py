@@ -13,6 +13,7 @@ PATTERNS = {
     "path_drop": ".*(droppath|layerdrop|stochasticdepth).*",
     "dropout": ".*drop.*|p|dp|rate",
     "pad": "(src|tgt|trg|source|target)?pad(ding)?(token)?(idx|index|id|ix)|(src|tgt|trg)?pad",
+    "special": "(src|tgt|trg)?(sos|bos|eos|cls|sep|unk)(token)?(idx|index|id)",
     "eps": ".*eps(ilon)?",
     "segments": f"typevocabsize|{_COUNT}*(segments?|tokentypes?)(size)?",
     "vocabulary": f".*(vocab|voc(size|len)).*|{_COUNT}+(tokens?|words?|embeddings)|v",
@@ -52,6 +53,7 @@ FIXED: dict[str, Any] = {
     "path_drop": 0.0,
     "dropout": 0.1,
     "pad": 0,
+    "special": 1,
     "eps": 1e-5,
     "segments": 2,
     "vocabulary": 50,
@@ -89,6 +91,8 @@ class Sizes:
         """Whether our value goes in place of a default. None and booleans are choices."""
         if role == "device":
             return default is not None
+        if role == "vocabulary" and default in (None, 0, -1):  # left to be set later
+            return True
         if role in KEPT or isinstance(default, bool) or not isinstance(default, int | float):
             return False
         if (default <= 0 and role not in ("dropout", "pad")) or (

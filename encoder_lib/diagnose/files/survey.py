@@ -8,12 +8,12 @@ from typing import Any
 
 from torch import nn
 
-import encoder_lib.diagnose as checker
+from encoder_lib.diagnose import diagnose, examine
 from encoder_lib.diagnose.files.attempts import Attempt, Workshop
 from encoder_lib.diagnose.files.calls import Call
 from encoder_lib.diagnose.files.candidates import Candidate, candidates, is_a_stack, parts_of
 from encoder_lib.diagnose.files.merging import merged
-from encoder_lib.diagnose.files.reasons import NO_MODEL, reason
+from encoder_lib.diagnose.files.reasons import NO_MODEL, found_no_attention, reason
 from encoder_lib.diagnose.files.roles import SMALL
 from encoder_lib.diagnose.report import Report
 from encoder_lib.messages import text
@@ -28,10 +28,10 @@ def examine_model(model: Any) -> Report:
         return Report(type(model).__name__, "unchecked", problem=problem)
     kind = type(model)
     if not (callable(getattr(kind, "encode", None)) and hasattr(model, "decode")):
-        return checker.examine(model)
+        return examine(model)
     half = copy.copy(model)
     half.__class__ = type(kind.__name__, (kind,), {"forward": kind.encode})  # type: ignore[attr-defined]
-    report = checker.examine(half)
+    report = examine(half)
     return replace(report, notes=[*report.notes, text("examine-files.note.encode")])
 
 
@@ -69,8 +69,7 @@ class Survey:
         if others:
             listed = text("examine-files.classes", names=", ".join(sorted(others)))
             report = replace(report, not_judged=[*report.not_judged, listed])
-        attends = bool(self.understood) or not any(each.attends for each in self.failed)
-        blocking = blocking or ([] if attends else [each for each in self.failed if each.attends])
+        blocking = blocking or ([] if self.understood else self._may_hold_attention())
         return self._despite(report, blocking[0]) if blocking else report
 
     def _is_worth_trying(self, candidate: Candidate) -> bool:
@@ -78,7 +77,7 @@ class Survey:
         if candidate.is_factory:
             built = [each for each in self.all if each.name.lower() in candidate.own_words.split()]
             return any(map(self._takes_parts, built))
-        if candidate.has_a_decoder and self._takes_parts(candidate):
+        if candidate.needs_an_encoder or (candidate.has_a_decoder and self._takes_parts(candidate)):
             return False
         if candidate.maker and candidate.maker.forward is nn.Module.forward:
             return self._can_encode(candidate)
@@ -143,7 +142,7 @@ class Survey:
             elif each.attends:
                 continue
             for part in parts[:1]:
-                attempt = self.workshop.automatic(each.maker, partial(checker.diagnose, part))
+                attempt = self.workshop.automatic(each.maker, partial(diagnose, part))
                 spare = bool(self.understood) and not each.is_positions
                 if _is_sure(attempt) and (attempt.report.verdict == "wrong" or not spare):
                     reports[each.name] = attempt.report
@@ -167,7 +166,18 @@ class Survey:
         held = " ".join(getattr(kind, "__name__", "").lower() for kind in kinds)
         unknown = attempt.model is None and "encoder" in candidate.name.lower()
         attends = candidate.attends or "attention" in held or unknown
+        if found_no_attention(attempt.report.problem):
+            attends = "attention" in held
         return attends and candidate.looks_like_an_encoder
+
+    def _may_hold_attention(self) -> list[Candidate]:
+        """A softmax alone may be a classifier's, unless the class is named for attention."""
+        return [
+            each
+            for each, attempt in self.failed.items()
+            if "att" in each.name.lower()
+            or (each.attends and not found_no_attention(attempt.report.problem))
+        ]
 
     def _despite(self, report: Report, candidate: Candidate) -> Report:
         failure = self.failed[candidate].report
@@ -181,7 +191,7 @@ class Survey:
         return replace(report, verdict="unchecked", problem=problem, notes=notes, example=None)
 
     def _nothing(self, blocking: list[Candidate]) -> Report:
-        for candidate in [*blocking, *(each for each in self.failed if each.attends)]:
+        for candidate in [*blocking, *self._may_hold_attention()]:
             return self.failed[candidate].report
         names = self.workshop.module["__builtins__"]
         problem = names.unknown or reason(NO_MODEL)

@@ -50,6 +50,7 @@ def test_sizes_go_by_name(built, signature, values):
         ("config", ""),
         ("c: C", "from dataclasses import dataclass\n@dataclass\nclass C:\n dim: int\n heads: int"),
         ("config", "class Config:\n dim = 768\n heads = 12"),
+        ("cfg", "import typing\nclass C(typing.NamedTuple):\n dim: int = 768\n heads: int = 12"),
         ("config", "class Config:\n def __init__(self):\n  self.dim, self.heads = 768, 12"),
     ],
 )
@@ -61,6 +62,11 @@ def test_a_config_object_is_small_too(built, signature, before):
 @pytest.mark.parametrize(("before", "bias"), [("", True), ("C = dict(dim=9, qkv_bias=0)", 0)])
 def test_a_config_may_be_a_dict(built, before, bias):
     assert built("cfg", "self.sizes = cfg['dim'], cfg['qkv_bias']", before).sizes == (48, bias)
+
+
+def test_a_config_may_be_nested(built):
+    body = "self.sizes = opt.body['num_heads'], opt.body.mlp_dim, opt.weights is None"
+    assert built("opt", body).sizes == (4, 80, True)
 
 
 def test_ready_made_parts(built):
