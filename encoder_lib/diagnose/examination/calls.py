@@ -70,7 +70,7 @@ class Call:
     batch: int = 3
     length: int = 7
     pad_id: int | None = None
-    # For a module that takes ready-made queries, keys and values: their heads, or 0 for no such axis.
+    # If the module takes ready-made queries, keys and values: their heads, or 0 for no such axis.
     projected: int | None = None
 
     def sized(self, batch: int, length: int) -> "Call":
@@ -87,8 +87,8 @@ class Call:
     def draw(self, seed: int) -> Array:
         generator, content = np.random.default_rng(seed), self.content
         if content.kind == "ids":
-            size = self.batch, self.length
-            return generator.choice(content.ids, size, replace=np.prod(size) > len(content.ids))
+            repeats = self.batch * self.length > len(content.ids)
+            return generator.choice(content.ids, (self.batch, self.length), replace=repeats)
         tokens = (self.length,) if content.kind == "vectors" else ()
         return generator.normal(size=(self.batch, *tokens, *content.shape))
 

@@ -79,7 +79,7 @@ class Specimen:
             if is_lazy(weight) or not weight.is_floating_point():
                 continue
             if weight.requires_grad or not _is_designed(weight):
-                weight.data = _drawn(weight.shape, owner, generator)
+                weight.data = _drawn(weight.data, owner, generator)
                 self.weights[storage_of(weight.requires_grad_())] = weight
         own = [*self.model.parameters(), *self.model.buffers()]
         self.registered = {storage_of(each) for each in own if not is_lazy(each)}
@@ -91,16 +91,21 @@ def _is_designed(frozen: Tensor) -> bool:
     return abs(frozen.abs().max().item() - 1) < 1e-3 and bool(frozen.min() != frozen.max())
 
 
-def _drawn(shape: torch.Size, owner: nn.Module | None, generator: torch.Generator) -> Tensor:
-    """Sized so that scores come out near 1, where a softmax tells one scale from another."""
+def _drawn(old: Tensor, owner: nn.Module | None, generator: torch.Generator) -> Tensor:
+    """Small enough that scores do not saturate, and that tokens stay distinct in a deep stack."""
+    shape = old.shape
     normal = torch.randn(shape, generator=generator, dtype=torch.float32).double()
-    if sum(size > 1 for size in shape) < 2:  # a gain or a bias: never near 0, and of either sign
-        return normal.sign() * (0.5 + 0.25 * normal.abs()) if normal.numel() > 1 else normal.abs()
+    if not _is_a_matrix(old):  # a gain or a bias: never near 0, and of either sign
+        size = (0.8 + 0.25 * normal.abs()) * (1 if old.abs().mean() > 0.4 else 0.1)
+        return size * normal.sign() if normal.numel() > 1 else size
     if isinstance(owner, nn.Embedding):
         return normal.mul_(shape[1] ** -0.25)  # whether or not it is then multiplied by √d_model
-    if isinstance(owner, nn.Linear | nn.MultiheadAttention | nn.modules.conv._ConvNd):
-        return normal.mul_(math.prod(shape[1:]) ** -0.5)
-    return normal.mul_(max(shape[-2:]) ** -0.5)
+    known = isinstance(owner, nn.Linear | nn.MultiheadAttention | nn.modules.conv._ConvNd)
+    return normal.mul_(0.6 / math.sqrt(math.prod(shape[1:]) if known else max(shape[-2:])))
+
+
+def _is_a_matrix(weight: Tensor) -> bool:
+    return sum(size > 1 for size in weight.shape) > 1
 
 
 def fresh_copy(model: nn.Module) -> Specimen:
@@ -109,7 +114,7 @@ def fresh_copy(model: nn.Module) -> Specimen:
     memo: dict[int, Any] = {
         id(each): nn.Parameter(torch.empty(each.shape, dtype=torch.float64))
         for each in originals
-        if each.requires_grad and each.is_floating_point()
+        if each.requires_grad and each.is_floating_point() and _is_a_matrix(each)
     }
     with _Detached():
         twin = copy.deepcopy(model, memo)

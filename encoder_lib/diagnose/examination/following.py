@@ -4,7 +4,7 @@ Each step starts from the model's own numbers, so rounding does not build up, an
 that the model's numbers leave is known.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -118,12 +118,9 @@ def follow(reading: Reading, run: Run, choices: Choices = lambda step: [step.rec
         if isinstance(step, Given):
             found = at(step.spot, step)
         elif isinstance(step, Attention):
-            for recipe, result, tolerance in step.outcomes(choices(step), setting, *inputs):
-                match = rows.match(result, tolerance, real)
-                if match and (found is None or match[1]):
-                    found, followed.recipes[step] = match[0], recipe
-                    if match[1]:
-                        break
+            outcomes = step.outcomes(choices(step), setting, *inputs)
+            if best := _best_match(rows, outcomes, real, np.isfinite(inputs[0]).all()):
+                followed.recipes[step], found = best
         elif match := rows.match(step(setting, *inputs), TOLERANCE, real):
             found = match[0]
         if found is None:
@@ -135,11 +132,26 @@ def follow(reading: Reading, run: Run, choices: Choices = lambda step: [step.rec
         ends = [each.detach().double().numpy() for each in run.outputs]
     else:
         ends = [end for each in states.holders[final] if (end := at(each.spot, final)) is not None]
+    judged = real | np.isnan(values[final]).any(-1)  # NaN that the reference has must be real
     if (ends or reading.ends_at_output) and not any(
-        is_returned(e, values[final], real) for e in ends
+        is_returned(e, values[final], judged) for e in ends
     ):
         followed.left_at = final
     return followed
+
+
+def _best_match(
+    rows: Rows, outcomes: Iterator[tuple[Recipe, Array, float]], real: Array, finite: bool
+) -> tuple[Recipe, Array] | None:
+    """Best is one that gives the rows of padding too. NaN matches too easily, so least of that."""
+    matches = []
+    for recipe, result, tolerance in outcomes:
+        if match := rows.match(result, tolerance, real):
+            seen, complete = match
+            matches.append(((not complete, (~np.isfinite(seen)).sum()), recipe, seen))
+            if complete and (not finite or np.isfinite(seen).all()):
+                break
+    return min(matches, key=lambda each: each[0])[1:] if matches else None
 
 
 def _needed(reading: Reading) -> list[Step]:

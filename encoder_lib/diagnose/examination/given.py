@@ -158,7 +158,7 @@ def _read_mask(tensor: Tensor, call: Call) -> Iterator[tuple[Mask, Array]]:
         if padding.all(1).any() or (padding[:, 0].any() and padding.any(1).all()):
             continue
         for both, causal in product((False, True), repeat=2) if "q" in axes else [(False, False)]:
-            mask = Mask(axes, meaning, tensor.dtype, heads, both, causal, amount)  # type: ignore[arg-type]
+            mask = Mask(axes, meaning, tensor.dtype, heads, both, causal, amount)
             if mask(padding).equal(tensor):
                 yield mask, padding
                 break

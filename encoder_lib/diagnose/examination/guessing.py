@@ -47,7 +47,7 @@ def guess_plans(specimen: Specimen, progress: Counter[Content]) -> Iterator[Plan
         for (slots, masks), order in product(fillings, orders):
             if POSITIONS in slots.values() and content.kind != "vectors":
                 continue
-            call = Call(slots, content, order).sized(3 + (length == 3), length)  # type: ignore[arg-type]
+            call = Call(slots, content, order).sized(3 + (length == 3), length)
             calls = [call]
             if list(slots.values()).count(MAIN) == 3 and is_bare(specimen):
                 calls = [replace(call, projected=heads) for heads in (0, BARE_HEADS)]
@@ -72,12 +72,16 @@ def is_bare(specimen: Specimen) -> bool:
 def optional_masks(parameters: list[Parameter]) -> list[MaskArgument]:
     """Among these parameters, those that may take a padding mask."""
     found = [
-        MaskArgument(each.name, each.name, every_convention, names.names_a_mask(each.name))
+        MaskArgument(
+            each.name, each.name, every_convention, names.names_a_mask(each.name) and usual
+        )
         for each in parameters
-        if each.default in (None, each.empty)
-        and not names.suggests(f"{names.NOT_FOR_PADDING}|{names.SEGMENTS}", each.name)
+        if each.default is None or each.default is each.empty
+        for usual in [not names.suggests(f"{names.NOT_FOR_PADDING}|{names.SEGMENTS}", each.name)]
+        if usual
+        or (names.names_a_mask(each.name) and names.suggests(names.OF_A_DECODER, each.name))
     ]
-    return sorted(found, key=lambda each: names.mask_rank(each.name))
+    return sorted(found, key=lambda each: (not each.sure, names.mask_rank(each.name)))
 
 
 def _fillings(parameters: list[Parameter]) -> Iterator[tuple[dict[Key, Any], list[MaskArgument]]]:

@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from encoder_lib.diagnose.examination.arguments import names_a_mask
 from encoder_lib.diagnose.examination.calls import Call, Mask, MaskArgument, Plan
 from encoder_lib.diagnose.examination.copying import storage_of
-from encoder_lib.diagnose.examination.findings import Findings
+from encoder_lib.diagnose.examination.findings import Findings, line_of
 from encoder_lib.diagnose.examination.following import Followed, call_again, follow
-from encoder_lib.diagnose.examination.read_attention import maskings
+from encoder_lib.diagnose.examination.read_attention import maskings, numbers_in
 from encoder_lib.diagnose.examination.reading import Reading
 from encoder_lib.diagnose.examination.recorder import Pressure
 from encoder_lib.diagnose.examination.reference import Attention, Masking, Recipe
 from encoder_lib.diagnose.examination.running import Run
+from encoder_lib.diagnose.examination.tape import Place
 from encoder_lib.diagnose.examination.trials import largest_score
 from encoder_lib.diagnose.problems import shorten
 from encoder_lib.messages import text
@@ -29,6 +31,8 @@ class Attempt:
     call: Call
     mask: Mask | None  # None if the model makes its own from the ids
     followed: Followed
+    place: Place | None  # where the mask first meets the scores
+    dropped_at: Place | None  # a call that does not hand it on
 
     @property
     def ids(self) -> list[set[str]]:
@@ -62,8 +66,26 @@ def _ids(masking: Masking) -> set[str]:
     return {name for name, holds in facts.items() if holds}
 
 
-def _choices(step: Attention) -> list[Recipe]:
-    return [replace(step.recipe, masking=each) for each in maskings(step)]
+def _attempt(reading: Reading, mask: Mask | None, run: Run) -> Attempt:
+    keys = [key for key, slot in run.call.slots.items() if isinstance(slot, Mask)]
+    given = {storage_of(run.passed[key]) for key in keys}
+    uses = [
+        node
+        for node in run.tape.nodes
+        if node.scored and any(e.origin.roots & given or e.origin.from_ids for e in node.constants)
+    ]
+    numbers = {number for node in uses for number in numbers_in(node)}
+
+    def choices(step: Attention) -> list[Recipe]:
+        return [replace(step.recipe, masking=each) for each in maskings(step, numbers)]
+
+    dropped = (
+        next((caller.place for caller in node.callers if caller.holds & given), None)
+        for node in run.tape.products("scores")
+        if not node.callers or not node.callers[0].holds & given
+    )
+    followed, place = follow(reading, run, choices), uses[0].place if uses else None
+    return Attempt(run.call, mask, followed, place, next(filter(None, dropped), None))
 
 
 def judge_mask(reading: Reading, plan: Plan, findings: Findings) -> Call:
@@ -71,8 +93,7 @@ def judge_mask(reading: Reading, plan: Plan, findings: Findings) -> Call:
     call = reading.run.call
     if reading.run.padding is not None:  # it could be read in no other way
         mask = next((each for each in call.slots.values() if isinstance(each, Mask)), None)
-        recipes = {step: step.recipe for step in reading.attentions}
-        _name(Attempt(call, mask, Followed(recipes)), findings)
+        _name(_attempt(reading, mask, reading.run), findings)
         return call
     sure = [each for each in plan.masks if each.sure]
     scrambled = any("across heads" in step.splits for step in reading.attentions)
@@ -85,6 +106,9 @@ def judge_mask(reading: Reading, plan: Plan, findings: Findings) -> Call:
     for argument in sure or plan.masks:
         runs = _runs(reading, call, argument, heads)
         attempt, first = _best(reading, runs)
+        if attempt and attempt.rank[0] == 2 and _another_works(reading, call, plan, heads):
+            findings.unsure("other-mask", None, name=argument.name)
+            return call
         if attempt and (argument.sure or attempt.rank[0] == 0):
             return _settle(reading, attempt, findings)
         if argument.sure and first and not failure:
@@ -97,6 +121,13 @@ def judge_mask(reading: Reading, plan: Plan, findings: Findings) -> Call:
     else:
         findings.mask = text("examine.mask.none")
     return call
+
+
+def _another_works(reading: Reading, call: Call, plan: Plan, heads: int) -> bool:
+    """A decoder's layer with no memory ignores the source's mask, and hides by the target's."""
+    others = [each for each in plan.masks if not each.sure and names_a_mask(each.name)]
+    attempts = (_best(reading, _runs(reading, call, each, heads))[0] for each in others)
+    return any(each and each.rank[0] == 0 for each in attempts)
 
 
 def _unlike(reading: Reading, heads: int) -> Call:
@@ -146,7 +177,7 @@ def _best(
         result = b"".join(each.detach().numpy().tobytes() for each in run.outputs[:1])
         if result not in results:
             results.add(result)
-            attempts.append(Attempt(run.call, mask, follow(reading, run, _choices)))
+            attempts.append(_attempt(reading, mask, run))
             if attempts[-1].rank[:2] == (0, 0):
                 break
     return min(attempts, key=lambda each: each.rank, default=None), failed
@@ -154,7 +185,7 @@ def _best(
 
 def _settle(reading: Reading, attempt: Attempt, findings: Findings) -> Call:
     if step := attempt.followed.left_at:
-        findings.unsure("mask", step.places.get("mask") or step.place)
+        findings.unsure("mask", attempt.place or step.place)
         return reading.run.call
     _name(attempt, findings)
     if not any(attempt.ids):
@@ -172,11 +203,20 @@ def _name(attempt: Attempt, findings: Findings) -> None:
     for block, (step, recipe) in enumerate(attempt.followed.recipes.items(), 1):
         for name in _ids(recipe.masking):
             if name == UNNAMED:
-                findings.wrong("fill", step.places["mask"], fill=f"{recipe.masking.amount:g}")
+                findings.wrong(
+                    "fill", attempt.place or step.place, fill=f"{recipe.masking.amount:g}"
+                )
             else:
                 findings.add(
-                    name, step.place if name == "mask-ignored" else step.places["mask"], block
+                    name,
+                    step.place if name == "mask-ignored" else attempt.place or step.place,
+                    block,
                 )
+    if "mask-ignored" in findings.places and (line := line_of(attempt.dropped_at)):
+        key = f"examine.detail.dropped{'-in-file' * bool(line.file)}"
+        findings.details["mask-ignored"] = text(
+            key, file=line.file, number=line.number, source=line.source
+        )
 
 
 def _press(reading: Reading, attempt: Attempt, findings: Findings) -> None:
@@ -191,10 +231,10 @@ def _press(reading: Reading, attempt: Attempt, findings: Findings) -> None:
         holes[:, [1, -1]] = holes[:, [-1, 1]]
         run = call_again(reading, call, holes)
         if not run.error and isinstance(step := follow(reading, run, found).left_at, Attention):
-            findings.wrong("holes", step.places["mask"])
+            findings.wrong("holes", attempt.place or step.place)
     low = Pressure(on_scores=LOWEST_SCORE / largest_score(reading))
     run = call_again(reading, call, call.padded(), low)
     if not run.error and isinstance(step := follow(reading, run, found).left_at, Attention):
         control = call_again(reading, call, None, low)
         if not control.error and not follow(reading, control).left_at:
-            findings.add("mask-fill-small", step.places["mask"])
+            findings.add("mask-fill-small", attempt.place or step.place)

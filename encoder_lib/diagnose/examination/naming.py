@@ -48,7 +48,10 @@ def name_steps(reading: Reading, wiring: Wiring, findings: Findings, projected: 
     if wiring.last_norms and wiring.blocks:
         findings.add("final-norm", wiring.last_norms[0].place)
     for sublayer in wiring.unchained:
-        findings.add("blocks-not-chained", sublayer.step.places["input"])
+        first, other = (reading.states.first(e.step) for e in (wiring.sublayers[0], sublayer))
+        pairs = zip(reversed(first.callers), reversed(other.callers), strict=False)
+        shared = [two.place for one, two in pairs if one.module is two.module and two.place]
+        findings.add("blocks-not-chained", shared[-1] if shared else other.place)
     _name_sharing(wiring, findings)
     _name_housekeeping(reading, wiring, findings)
 
@@ -166,8 +169,8 @@ def _name_joints(reading: Reading, wiring: Wiring, sublayer: Sublayer, findings:
     total, norm, block = sublayer.total, sublayer.norm, sublayer.block
     position = sublayer.norm_at
     if not wiring.blocks and not total:
-        if position == "after the sum":
-            findings.unsure("wiring", norm and norm.place)
+        if norm and position == "after the sum":
+            findings.unsure("wiring", norm.place)
         elif norm:
             findings.add("pre-norm", norm.place)
         return
@@ -177,7 +180,7 @@ def _name_joints(reading: Reading, wiring: Wiring, sublayer: Sublayer, findings:
         position = sublayer.norm_at = "on the input"
     if name := NORM_POSITIONS.get(position):
         joint = total if position == "before the skip" else norm
-        findings.add(name, joint and joint.place, block)
+        findings.add(name, (joint or sublayer.step).place, block)
     elif norm is None and wiring.blocks:
         findings.add("norm-missing", (total or sublayer.step).place, block)
     if total is None:
@@ -209,9 +212,9 @@ def _name_norm(norm: Norm, findings: Findings) -> None:
     }
     for name, (holds, stage) in facts.items():
         if holds:
-            findings.add(name, norm.places.get(stage) or norm.place)
+            findings.add(name, norm.places.get(stage) or norm.places["end"])
     if norm.distorted:
-        findings.wrong("gain", norm.place)
+        findings.wrong("gain", norm.places["end"])
 
 
 def _name_sharing(wiring: Wiring, findings: Findings) -> None:
@@ -230,8 +233,9 @@ def _name_sharing(wiring: Wiring, findings: Findings) -> None:
 
 def _name_housekeeping(reading: Reading, wiring: Wiring, findings: Findings) -> None:
     specimen, tape = reading.states.specimen, reading.run.tape
-    weighted = [each for step in reading.branches for each in linears(step)]
-    for each in [*weighted, *(norm for norm in norms_of(wiring) if norm.roots)]:
+    weighted: list[Linear | Norm] = [each for step in reading.branches for each in linears(step)]
+    weighted += [norm for norm in norms_of(wiring) if norm.roots]
+    for each in weighted:
         if each.roots & specimen.foreign:
             findings.unsure("foreign", each.place)
         elif not each.roots & specimen.registered:

@@ -61,9 +61,9 @@ def _table(specimen: Specimen, run: Run) -> tuple[Table, bool] | None:
     if again.error or output.ndim not in (2, 3):
         return None
     change = again.outputs[0].detach().numpy() - output
-    if change.any():
-        if change.shape != drawn.shape or not close(change, drawn * np.median(change / drawn)):
-            return None
+    adds = change.shape == drawn.shape and close(change, drawn * np.median(change / drawn))
+    if change.any() and not adds:
+        return None
     values: Array = output[None] if output.ndim == 2 else output
     if values.shape[0] not in (1, call.batch, call.length) or values.shape[2] < 2:
         return None

@@ -72,10 +72,9 @@ def _tables(reading: Reading, node: Node, other: Tape) -> Iterator[Table]:
     weights = [w for root, w in reading.states.specimen.weights.items() if root in roots]
     rows = max((each.numel() // each.shape[-1] for each in weights if each.ndim), default=0)
     made_at = next((each.raised_at for each in origins if each.raised_at), None)
-    owner = node.operation and node.operation.owner
     given = bool(roots & reading.run.other_inputs)
     yield Table(
-        values, rows > 0, given, rows, node.place, made_at or formula_line(owner) or node.place
+        values, rows > 0, given, rows, node.place, made_at or formula_line(node.owner) or node.place
     )
 
 

@@ -1,6 +1,6 @@
 """Reads an attention: its heads, what it does to their scores, and how it joins their results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -107,10 +107,10 @@ def read_attention(states: States, group: Group) -> Attention:
         splits=tuple(each.split for each in roles),
         rotation=rows.rotation,
         recipe=Recipe(1),
-        numbers=tuple(n for node in between for n in _numbers(node)),
+        numbers=tuple(n for node in between for n in numbers_in(node)),
+        clamp=next(((*n.operands[1:], None)[:2] for n in scored if n.name == "clamp"), None),
         place=softmax,
         places={
-            "input": rows.linear.place,
             "scores": group.scores[0].place,
             "scale": _scaling(scalings) or group.scores[0].place,
             "mask": place_of(scored, "masked_fill", "where", "add", "index_put", "mul") or softmax,
@@ -131,14 +131,14 @@ def read_attention(states: States, group: Group) -> Attention:
     return attention
 
 
-def _numbers(node: Node) -> list[float]:
+def numbers_in(node: Node) -> list[float]:
     plain = [each for each in node.operands[1:] if type(each) in (int, float)]
     lone = [each.tensor.item() for each in node.constants if each.tensor.numel() == 1]
     return plain + lone if node.name in ("masked_fill", "where", "index_put", "div", "mul") else []
 
 
 def _scaling(nodes: list[Node]) -> Place | None:
-    return next((node.place for node in nodes if set(_numbers(node)) - {1}), None)
+    return next((node.place for node in nodes if set(numbers_in(node)) - {1}), None)
 
 
 def _merging(group: Group, width: int) -> Place | None:
@@ -205,7 +205,8 @@ def _recipes(
         scales = [d_k**-0.5, _slope(scores, weights, axes)] if plain else []
         for scale, (back, window), masking in product(scales, dict.fromkeys(patterns), hiding):
             if np.isfinite(scale):
-                yield Recipe(scale, late, axes, back, window, None, masking), swapped
+                for bounds in dict.fromkeys([None, attention.clamp]):
+                    yield Recipe(scale, late, axes, back, window, None, masking, bounds), swapped
 
 
 def _slope(scores: Array, weights: Array, axes: tuple[int, ...]) -> float:
@@ -217,9 +218,11 @@ def _slope(scores: Array, weights: Array, axes: tuple[int, ...]) -> float:
     return float(np.nanmedian(np.where(np.isfinite(slopes) & (slopes != 0), slopes, np.nan)))
 
 
-def maskings(attention: Attention) -> list[Masking]:
+def maskings(attention: Attention, numbers: Iterable[float] = ()) -> list[Masking]:
     """What this attention may do about padding, the likeliest first."""
-    fills = {n * scale for n in attention.numbers for scale in (1, attention.recipe.scale)}
+    fills = {
+        n * scale for n in (*attention.numbers, *numbers) for scale in (1, attention.recipe.scale)
+    }
     hiding = [Masking(), Masking("fill", -1e9), Masking("add", -1e9), Masking("fill safely")]
     failing = [Masking("fill", 0), *(Masking("fill weights", n) for n in (0, -1e9, -np.inf))]
     failing += [Masking("add", 1), Masking("add", -1)]

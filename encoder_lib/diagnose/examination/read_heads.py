@@ -78,7 +78,11 @@ def read_role(states: States, operands: list[Operand]) -> Role:
         heads = labels.shape[2 if split == "across heads" else 1]
         columns = labels[0, :, 0].ravel() if split == "transposed" else np.unique(labels % total)
         whole = tokens * total + columns
-        fits = whole.size == labels.size and columns.max() < total
+        fits = (
+            whole.size == labels.size
+            and columns.max() < total
+            and len(columns) == heads * labels.shape[3]
+        )
         if fits and np.array_equal(cut(whole, heads), labels):
             break
     else:

@@ -44,7 +44,11 @@ def source_of(states: States, product: Node) -> tuple[Step, Holder]:
     source = provenance(shifted.whole(), {node: holder.labels()})
     for order in ORDERS if source.labels.size == holder.offsets.size else ():
         moved = Holder(shifted, offsets(holder.offsets.shape, order), order)
-        if source.exact and (source.factor == 1).all() and (moved.labels() == source.labels).all():
+        if (
+            source.exact
+            and np.allclose(source.factor, 1)
+            and (moved.labels() == source.labels).all()
+        ):
             given = Given(inputs=(step,), spot=moved.spot, place=shifted.place)
             states.add(given, states.find(moved.values))
             return given, moved

@@ -15,7 +15,7 @@ from encoder_lib.diagnose.examination.tape import Node, made_of, replay, upstrea
 from encoder_lib.diagnose.formulas import Array, layer_norm
 
 AXES = ((-1,), (1,), (0,), (0, 1), (1, 2), (0, 2), (0, 1, 2))
-FORMS = [
+FORMS: list[dict[str, Any]] = [
     {"axes": axes, "root": root, "centred": centred, "unbiased": unbiased}
     for axes, root, centred, unbiased in product(
         AXES, ("of the sum", "none"), ("everywhere", "nowhere", "in the variance"), (False, True)
@@ -117,7 +117,8 @@ def _with_eps(
     graded = x * np.logspace(1, -13, x[..., 0].size).reshape(*x.shape[:2], 1)
     seen = plain(graded)
     for root, guess in guesses.items():
-        eps, options = float(guess) if abs(ratio - 1) > 1e-10 else 0.0, form | {"root": root}
+        eps = float(guess) if abs(ratio - 1) > 1e-10 else 0.0
+        options: dict[str, Any] = {**form, "root": root}
         if eps >= 0 and close(seen, layer_norm(graded, 1, 0, eps, **options)):
             return eps, options
     return None
@@ -132,8 +133,9 @@ def _norm(
     options: dict[str, Any],
 ) -> Norm:
     end = nodes[-1]
-    owner = end.operation and end.operation.owner
-    own = owner.parameters(False) if owner in states.specimen.modules else []  # type: ignore[union-attr]
+    own = list(end.owner.parameters()) if end.owner else []
+    is_a_module = len(end.callers) > 1 and all(each.ndim < 2 for each in own)
+    own = own if all(each.ndim < 2 for each in own) else []
     idle = any(each.requires_grad and storage_of(each) not in states.tape.read for each in own)
     roots = frozenset(each.root for each in (gain, bias) if each.root is not None)
     adds = [node for node in nodes if len(node.flat) < len(end.flat)]
@@ -145,8 +147,9 @@ def _norm(
         roots=roots,
         distorted=gain.distorted,
         idle_weight=idle and len(roots) < 2,
-        place=end.place,
+        place=(is_a_module and end.callers[1].place) or end.place,  # where it is applied
         places={
+            "end": end.place,
             "variance": place_of(nodes, *REDUCTIONS) or place_of(adds[::-1], "div", "mean", "sum"),
             "axis": place_of(nodes, "mean", "sum", *REDUCTIONS),
             "eps": place_of(adds, "add"),

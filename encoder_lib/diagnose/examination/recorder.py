@@ -22,6 +22,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 from encoder_lib.diagnose.examination.copying import on_the_cpu, storage_of
 from encoder_lib.diagnose.examination.limits import MOST_OPERATIONS
 from encoder_lib.diagnose.examination.tape import (
+    Caller,
     Constant,
     Node,
     Operation,
@@ -48,7 +49,13 @@ class Pressure:
     """A way to reach large numbers inside a model, whatever its norms do to the input."""
 
     on_projections: float = 1.0
-    on_scores: float | None = None  # a factor; negative scores also become exactly 0
+    on_scores: float | None = None
+
+    def scores(self, products: Any) -> Any:
+        """A positive factor also makes every negative score exactly 0; a negative one, all low."""
+        if (factor := self.on_scores) is None:
+            return products
+        return (products.clip(0, None) if factor > 0 else abs(products)) * factor
 
 
 class Recorder(TorchDispatchMode):
@@ -76,8 +83,10 @@ class Recorder(TorchDispatchMode):
 
     def view(self, tensor: Tensor) -> View | None:
         node = self.live.get(storage_of(tensor))
+        if node is None:
+            return None
         offset = int(tensor.storage_offset())
-        return node and View(node, tuple(tensor.shape), tensor.stride(), offset)
+        return View(node, tuple(tensor.shape), tensor.stride(), offset, tensor.is_complex())
 
     @contextmanager
     def recording(self, bottom: FrameType) -> Iterator[None]:
@@ -104,7 +113,7 @@ class Recorder(TorchDispatchMode):
         if func.is_view or func is aten._unsafe_view.default or _reshapes_in_place(func):
             result = func(*args, **kwargs)
             if torch.is_tensor(result) and (node := self.live.get(storage_of(result))):
-                node.reshapes.append((tuple(result.shape), self._caller()[0]))
+                node.reshapes.append((tuple(result.shape), self._place()))
             return result
         if func is aten.bernoulli_.float or func is aten.bernoulli.p:
             return self._keep_everything(*args)
@@ -113,7 +122,7 @@ class Recorder(TorchDispatchMode):
     def _keep_everything(self, noise: Tensor, share: float = 0.5) -> Tensor:
         """Dropout divides its noise by the share kept, which leaves a factor of exactly 1."""
         self._new_constant(noise.fill_(share), Origin(frozenset([-len(self.tape.dropouts) - 1])))
-        self.tape.dropouts[-len(self.tape.dropouts) - 1] = self._caller()[0]
+        self.tape.dropouts[-len(self.tape.dropouts) - 1] = self._place()
         return noise
 
     def _compute(self, func: Any, args: Any, kwargs: Any) -> Any:
@@ -160,17 +169,16 @@ class Recorder(TorchDispatchMode):
             return noted
 
         arguments = tree_map(operand, (args, kwargs))
-        place, stack, owner = self._caller()
+        stack = tuple((frame.f_code, frame.f_lasti) for frame in self._frames())
         self.visits[stack, func] += 1
         site = stack, func, self.visits[stack, func]
-        return Operation(func, arguments, overwritten, product, place, site, owner)
+        callers = self._callers(with_locals=product == "scores")
+        return Operation(func, arguments, overwritten, product, self._place(), site, callers)
 
     def _pressed(self, result: Any, product: Product | None) -> Any:
         if product == "projection" and self.pressure.on_projections != 1:
             return result * self.pressure.on_projections
-        if product == "scores" and self.pressure.on_scores is not None:
-            return result.relu() * self.pressure.on_scores
-        return result
+        return self.pressure.scores(result) if product == "scores" else result
 
     def _notice(self, name: str, args: Any, origin: Origin) -> None:
         self.tape.read |= origin.roots
@@ -186,7 +194,7 @@ class Recorder(TorchDispatchMode):
         origins = [self.origins.get(key) or Origin(frozenset([key])) for key in keys]
         raised_at = next((each.raised_at for each in origins if each.raised_at), None)
         if raised_at is None and name in ("pow", "exp"):
-            raised_at = self._caller()[0]
+            raised_at = self._place()
         roots = frozenset().union(*(each.roots for each in origins))
         return Origin(roots, any(each.from_ids for each in origins), raised_at)
 
@@ -206,7 +214,7 @@ class Recorder(TorchDispatchMode):
     def _preserve(self, tensor: Tensor) -> None:
         """The tape refers to the model's own memory, until the model is about to overwrite it."""
         if storage_of(tensor) not in self.tape.writes:
-            self.tape.writes[storage_of(tensor)] = self._caller()[0]
+            self.tape.writes[storage_of(tensor)] = self._place()
         if node := self.live.get(storage_of(tensor)):
             node.flat = node.flat.clone()
         for constant in self.noted.pop(storage_of(tensor), []):
@@ -227,21 +235,33 @@ class Recorder(TorchDispatchMode):
         self.live[storage_of(tensor)] = node
         return node
 
-    def _caller(self) -> tuple[Place | None, object, torch.nn.Module | None]:
-        """The reader's line, or else a library's; the whole stack; and the module at work."""
-        places: dict[int, Place] = {}
-        stack, owner = [], None
-        frame = sys._getframe(1).f_back
+    def _frames(self) -> Iterator[FrameType]:
+        """The model's, from the innermost."""
+        frame: FrameType | None = sys._getframe()
         while frame is not None and frame is not self.bottom:
-            code = frame.f_code
-            rank = _rank(code.co_filename)
-            if rank or stack or code.co_name == "forward":
-                stack.append((code, frame.f_lasti))
-            places.setdefault(rank, (code.co_filename, frame.f_lineno))
-            if owner is None and code.co_name == "forward":
-                owner = frame.f_locals.get("self")
+            if _rank(frame.f_code.co_filename) or frame.f_code.co_name == "forward":
+                yield frame
             frame = frame.f_back
-        return places.get(2) or places.get(1), tuple(stack), owner
+
+    def _place(self) -> Place | None:
+        """The reader's line, or else a library's other than torch."""
+        frame = max(self._frames(), key=lambda each: _rank(each.f_code.co_filename), default=None)
+        return frame and _place_of(frame)
+
+    def _callers(self, with_locals: bool) -> list[Caller]:
+        callers = []
+        for frame in self._frames():
+            if frame.f_code.co_name == "forward":
+                held = filter(torch.is_tensor, frame.f_locals.values()) if with_locals else ()
+                roots = self._origin_of(
+                    [t for t in held if storage_of(t) not in self.live], ""
+                ).roots
+                callers.append(Caller(frame.f_locals.get("self"), _place_of(frame), roots))
+        return callers
+
+
+def _place_of(frame: FrameType) -> Place | None:
+    return (frame.f_code.co_filename, frame.f_lineno) if _rank(frame.f_code.co_filename) else None
 
 
 @dataclass(frozen=True)
@@ -280,8 +300,15 @@ def _in_plain_steps(func: Any, args: Any, kwargs: Any) -> Any:
     if func is aten.convolution.default:
         x, weight, bias, stride, padding, _, transposed, _, groups = args
         if (weight.shape[2:], stride, padding, transposed, groups) == ((1,), [1], [0], False, 1):
-            product = aten.bmm.default(weight.squeeze(2).expand(len(x), -1, -1), x)
-            return product if bias is None else product + bias.unsqueeze(1)
+            rows = _swapped(x).view(-1, x.shape[1])
+            product = aten.mm.default(rows, weight.squeeze(2).t())
+            product = product if bias is None else product + bias
+            return _swapped(product.view(len(x), x.shape[2], -1))
     if torch.is_inference_mode_enabled():  # in which torch does not take its operations apart
         return func.decompose(*args, **kwargs)
     return NotImplemented
+
+
+def _swapped(x: Tensor) -> Tensor:
+    """Here `contiguous` would pass for a view, and its copy would go unrecorded."""
+    return x.transpose(1, 2).clone(memory_format=torch.contiguous_format)

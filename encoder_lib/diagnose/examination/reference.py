@@ -19,6 +19,11 @@ from encoder_lib.diagnose.formulas import Array, softmax
 Order = tuple[int, ...]  # the axes of a value, from the outermost in memory to the innermost
 
 
+def times(a: Array, b: Array) -> Array:
+    """`a @ b` on torch's threads. NumPy has its own, and each set spins while the other works."""
+    return (torch.from_numpy(a) @ torch.from_numpy(b)).numpy()
+
+
 @dataclass(frozen=True)
 class Setting:
     padding: Array | None = None  # (sentences, tokens), True at padding
@@ -42,8 +47,7 @@ class Linear:
     sliced: bool = False  # each column reads only a part of the input
 
     def __call__(self, x: Array, setting: Setting) -> Array:
-        product = x.reshape(-1, x.shape[-1]) @ self.weight * setting.pressure.on_projections
-        return (product + self.bias).reshape(*x.shape[:-1], -1)
+        return times(x, self.weight) * setting.pressure.on_projections + self.bias
 
 
 @dataclass(eq=False, kw_only=True)
@@ -102,7 +106,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "Mish": lambda x: x * np.tanh(np.logaddexp(0, x)),
     "tanh": np.tanh,
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    **{f"LeakyReLU({a})": lambda x, a=a: np.maximum(x, a * x) for a in (0.01, 0.1, 0.2)},  # type: ignore[misc]
+    **{f"LeakyReLU({a})": lambda x, a=a: np.maximum(x, a * x) for a in (0.01, 0.1, 0.2)},
 }
 
 
@@ -190,9 +194,12 @@ class Recipe:
     window: int | None = None
     chunk: int | None = None
     masking: Masking = Masking()
+    bounds: tuple[float | None, ...] | None = None  # to which the scores are clamped
 
     def __call__(self, products: Array, v: Array, padding: Array | None) -> Array:
         scores = products * self.scale
+        if self.bounds:
+            scores = scores.clip(self.bounds[0], self.bounds[1])
         query, key = np.ogrid[: scores.shape[-2], : scores.shape[-1]]
         unseen = (key > query) & self.causal
         if self.window is not None:
@@ -211,7 +218,7 @@ class Recipe:
             weights = np.nan_to_num(weights)
         elif how == "fill weights":
             weights = np.where(hidden, amount, weights)
-        return weights @ v * self.late_scale
+        return times(weights, v) * self.late_scale
 
 
 @dataclass(eq=False, kw_only=True)
@@ -225,6 +232,7 @@ class Attention(Step):
     recipe: Recipe
     merge: str = "transposed"
     output: Linear | None = None
+    clamp: tuple[float | None, ...] | None = None  # the model's, on its scores
     numbers: tuple[float, ...] = ()  # the plain numbers that the model applies to its scores
 
     @property
@@ -241,10 +249,7 @@ class Attention(Step):
         )
         if self.rotation:
             q, k = self.rotation(q), self.rotation(k)
-        products = q @ k.swapaxes(-2, -1)
-        if (factor := setting.pressure.on_scores) is not None:
-            products = np.maximum(products, 0) * factor
-        return products, v
+        return setting.pressure.scores(times(q, k.swapaxes(-2, -1))), v
 
     def outcomes(
         self, recipes: Iterable[Recipe], setting: Setting, *inputs: Array

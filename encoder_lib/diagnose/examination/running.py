@@ -59,6 +59,8 @@ def record(
         drawn = np.where(padding, call.pad_id, drawn)
     leaf = call.ordered(drawn).to(call.content.dtype)
     recorder = Recorder(pressure, keeps, until)
+    if call.projected is not None:
+        _lend_projections(specimen, leaf.shape[-1])
     with torch.set_grad_enabled(gradients):
         main = leaf.requires_grad_(gradients and leaf.is_floating_point()).clone()
         flags = call.no_padding() if padding is None else padding
@@ -94,7 +96,7 @@ def _invoke(specimen: Specimen, call: Call, arguments: dict[Key, Any], main: Ten
     heads = call.projected
     if heads is not None:  # three different tensors, which the tape shows to be projections
         keys = [key for key, slot in call.slots.items() if slot is MAIN]
-        for key, weight in zip(keys, _projections(specimen, main.shape[-1]), strict=False):
+        for key, weight in zip(keys, specimen.lent[main.shape[-1]], strict=False):
             y = main @ weight
             arguments[key] = y.unflatten(-1, (heads, -1)).transpose(-3, -2) if heads else y
     positional = [arguments[key] for key in sorted(k for k in arguments if isinstance(k, int))]
@@ -107,13 +109,12 @@ def _invoke(specimen: Specimen, call: Call, arguments: dict[Key, Any], main: Ten
     return z.transpose(-3, -2).flatten(-2)
 
 
-def _projections(specimen: Specimen, width: int) -> list[Tensor]:
+def _lend_projections(specimen: Specimen, width: int) -> None:
     if width not in specimen.lent:
         generator = np.random.default_rng(0)
         drawn = (generator.normal(0, width**-0.5, (width, width)) for _ in "qkv")
         specimen.lent[width] = [torch.from_numpy(each) for each in drawn]
     specimen.registered |= set(map(storage_of, specimen.lent[width]))
-    return specimen.lent[width]
 
 
 def _tensors_in(value: Any) -> list[Tensor]:

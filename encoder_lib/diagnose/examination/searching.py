@@ -135,7 +135,7 @@ def _read(specimen: Specimen, plan: Plan, run: Run, across: bool) -> Understood:
 
 
 def _batch_comes_first(run: Run, tables: list[Table]) -> bool:
-    """Images have it first. So does a model that counts positions or pools along the second axis."""
+    """Images have it first, as has a model that counts positions or pools along the next axis."""
     call, shape = run.call, run.tape.returned[0].shape
     pools = shape[0] == call.batch and call.length not in shape
     counts = any(each.varies(1) and not each.varies(0) and not each.given for each in tables)

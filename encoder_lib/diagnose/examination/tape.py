@@ -25,6 +25,15 @@ class Origin:
     raised_at: Place | None = None  # the first power or exponential, as in a table of positions
 
 
+@dataclass(frozen=True)
+class Caller:
+    """A module's `forward` that is under way, its line, and the roots of its local tensors."""
+
+    module: torch.nn.Module | None
+    place: Place | None
+    holds: frozenset[int]
+
+
 @dataclass(eq=False)
 class Constant:
     tensor: Tensor
@@ -55,6 +64,14 @@ class Node:
         return self.operation.place if self.operation else None
 
     @property
+    def callers(self) -> list[Caller]:
+        return self.operation.callers if self.operation else []
+
+    @property
+    def owner(self) -> torch.nn.Module | None:
+        return self.callers[0].module if self.callers else None
+
+    @property
     def operands(self) -> list[Any]:
         return self.operation.operands if self.operation else []
 
@@ -71,7 +88,7 @@ class Node:
         return self.flat.numpy()
 
     def whole(self) -> "View":
-        return View(self, (len(self.flat),), (1,), 0)
+        return View(self, (len(self.flat),), (1,), 0, self.flat.is_complex())
 
 
 @dataclass(frozen=True)
@@ -82,8 +99,13 @@ class View:
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     offset: int
+    complex: bool = False  # RoPE is often written on pairs of entries, read as complex numbers
 
     def of(self, flat: Tensor) -> Tensor:
+        if flat.is_complex() and not self.complex:
+            flat = torch.view_as_real(flat).flatten()
+        elif self.complex and flat.is_floating_point():
+            flat = torch.view_as_complex(flat.view(-1, 2))
         return flat.as_strided(self.shape, self.strides, self.offset)
 
     @property
@@ -92,7 +114,9 @@ class View:
 
     @property
     def offsets(self) -> Array:
-        return self.of(torch.arange(len(self.node.flat))).numpy()
+        return self.of(
+            torch.arange(len(self.node.flat) * (1 + self.node.flat.is_complex()))
+        ).numpy()
 
 
 @dataclass(eq=False)
@@ -103,7 +127,7 @@ class Operation:
     product: Product | None
     place: Place | None
     site: object  # the same for the same point of the program, in every call
-    owner: torch.nn.Module | None
+    callers: list[Caller]  # from the innermost
     results: list[View] = field(default_factory=list)
 
     @property

@@ -2,6 +2,7 @@
 
 import traceback
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import torch
@@ -28,7 +29,7 @@ from encoder_lib.messages import text
 
 LENGTHS = (140, 72, 48, 30, 19, 10)  # 72 shows ModernBERT's window of ±64
 WIDE = 256  # from this width on, 140 tokens take too long
-LOUD_SCORE, LOUD_PROJECTIONS = 40, 4
+LOUD_SCORE, LOUD_PROJECTIONS = 40, 8
 OVERFLOWING_SCORE = 5000  # float64's exp overflows at 710
 
 
@@ -57,11 +58,9 @@ def try_long(reading: Reading, findings: Findings) -> None:
         return
 
     def choices(step: Attention) -> list[Recipe]:
-        reach = range(call.length - 1, length)
-        windows = [replace(step.recipe, window=n) for n in reach]
-        chunks = [replace(step.recipe, chunk=n) for n in reach]
-        likely = [each for each in windows + chunks if (each.window or each.chunk or 0) % 8 == 0]
-        return list(dict.fromkeys([step.recipe, *likely, *windows, *chunks]))
+        reach = sorted(range(call.length - 1, length), key=lambda n: -(n & -n))  # 64, 32, 16, …
+        limited = ((replace(step.recipe, window=n), replace(step.recipe, chunk=n)) for n in reach)
+        return [step.recipe, *chain.from_iterable(limited)]
 
     followed = follow(reading, run, choices)
     if step := followed.left_at:
@@ -96,11 +95,16 @@ def try_loud(reading: Reading, findings: Findings) -> None:
             each.activation = "ReLU"
     if isinstance(step, Attention) and step.recipe.causal and _has_a_weak_fill(step):
         findings.add("mask-fill-small", step.places["mask"])
-    elif isinstance(step, Attention) and not run.error:
+    elif step := next((each for each in reading.attentions if each.recipe.bounds), step):
+        _name_loud(reading, step, bool(run.error), findings)
+
+
+def _name_loud(reading: Reading, step: Step, raised: bool, findings: Findings) -> None:
+    if isinstance(step, Attention) and not raised:
         scored = [node for node in reading.run.tape.nodes if node.scored]
         names = ("clamp", "clamp_max", "hardtanh", "minimum", "eq", "ne")
         findings.wrong("loud", place_of(scored, *names) or step.place)
-    elif step:
+    else:
         findings.unsure("loud", step.place)
 
 
@@ -145,7 +149,7 @@ def try_gradients(reading: Reading, findings: Findings) -> None:
         if (function := waiting.pop()) and function not in seen:
             seen.add(function)
             waiting += [earlier for earlier, _ in function.next_functions]
-    reached = {storage_of(each.variable) for each in seen if hasattr(each, "variable")}  # type: ignore[attr-defined]
+    reached = {storage_of(each.variable) for each in seen if hasattr(each, "variable")}
     returned = {view.node for view in base.tape.returned}
     missed: list[Step] = []
     for step in reading.states.values:

@@ -1,11 +1,13 @@
 """From a module to its report."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from math import isclose
 from typing import Any
 
+import torch
 from torch import nn
 from torch.nn.parameter import is_lazy
 
@@ -27,7 +29,9 @@ from encoder_lib.diagnose.examination.tape import downstream
 from encoder_lib.diagnose.isolation import isolated
 from encoder_lib.diagnose.problems import Problem, shorten
 from encoder_lib.diagnose.report import Report, Verdict
-from encoder_lib.messages import text
+from encoder_lib.messages import paragraph, text
+
+FEW_PARAMETERS = 10_000_000
 
 
 def guarded(
@@ -39,7 +43,10 @@ def guarded(
     if size > MOST_PARAMETERS:
         sizes = {"size": f"{size:,}", "limit": f"{MOST_PARAMETERS:,}"}
         return unchecked(name, worded("not-understood", "too-large", None, **sizes))
-    with isolated():
+    with isolated(), ExitStack() as stack:
+        if size < FEW_PARAMETERS:  # torch's idle threads would spin, and hold up NumPy's
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
         try:
             return judge(partial(fresh_copy, model))
         except Exception as error:  # such as a model that cannot be copied
@@ -145,5 +152,8 @@ def report_of(name: str, findings: Findings, description: str, blocks: int = 0) 
         description=description,
         not_judged=list(dict.fromkeys(findings.not_judged)),
         lines={each: line for each in ids if (line := line_of(findings.places[each]))},
-        details=details | findings.details,
+        details={
+            each: paragraph(part[each] for part in (details, findings.details) if each in part)
+            for each in details | findings.details
+        },
     )
