@@ -7,7 +7,7 @@ import warnings
 
 import torch
 
-from benchmarks import memory, speed
+from benchmarks import checker, memory, speed
 from benchmarks.work import IMAGE, MIXED, SENTENCES
 from encoder_lib.checks.devices import choose_device, device_name
 
@@ -58,6 +58,12 @@ def main() -> None:
     for tokens in (850, 8500):
         ours, theirs = (size / 2**20 for size in memory.peaks(tokens, device))
         row(f"{tokens:,} tokens", f"{theirs:,.1f} MiB", f"{ours:,.1f} MiB", f"{ours / theirs:.2f}")
+
+    heading("examine, on the CPU", "one call", "examine", "ratio", "peak memory")
+    for name in checker.MODELS:
+        call, examined, peak = checker.cost(name)
+        times = f"{1000 * call:,.1f} ms", f"{examined:.1f} s", f"{examined / call:,.0f}"
+        row(name, *times, f"{peak / 1e9:.1f} GB")
 
 
 if __name__ == "__main__":

@@ -24,10 +24,12 @@ def number_cells(app: Sphinx, doctree: nodes.document) -> None:
 def code_cell(cell: NotebookNode, in_solution: bool = False) -> NotebookNode:
     """The cell with Jupyter's and Colab's words for what is folded, in place of the book's."""
     metadata: dict = {}
-    if in_solution or {"hide-input", "hide-cell"} & set(cell.metadata.get("tags", [])):
+    tags = set(cell.metadata.get("tags", []))
+    if in_solution or {"hide-input", "hide-cell"} & tags:
         hidden = {"source_hidden": True, "outputs_hidden": in_solution}
         metadata = {"jupyter": hidden, "collapsed": in_solution, "cellView": "form"}
     outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    outputs = [] if "remove-output" in tags else outputs
     return new_code_cell(
         cell.source, outputs=outputs, execution_count=cell.execution_count, metadata=metadata
     )

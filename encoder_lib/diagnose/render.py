@@ -71,8 +71,7 @@ def as_text(report: "Report") -> str:
     if report.description:
         paragraphs.append(text("diagnose.computes", description=report.description))
     for finding in findings(report):
-        label = f"{_warning(finding)}[{finding.id}] " if finding.id else ""
-        lines = [label + finding.message]
+        lines = [_named(finding, f"[{finding.id}]", finding.message)]
         if finding.line:
             lines.append(f"{_place(finding)}\n    {finding.source}".rstrip())
         if finding.link:
@@ -97,11 +96,11 @@ def as_html(report: "Report") -> str:
     if report.description:
         blocks.append(f"<p>{escape(text('diagnose.computes', description=report.description))}</p>")
     for finding in findings(report):
-        name = f"{_warning(finding)}<code>{finding.id}</code> " if finding.id else ""
         words = (escape if finding.kind == "problem" else _with_code)(finding.message)
-        blocks.append(f"<p>{name}{words} {_anchor(finding.link)}</p>")
+        words = _named(finding, f"<code>{finding.id}</code>", words)
+        blocks.append(f"<p>{paragraph([words, _anchor(finding.link)])}</p>")
         if finding.line:
-            blocks.append(_pre(f"{_place(finding)} {finding.source}"))
+            blocks.append(_pre(paragraph([_place(finding), finding.source or ""])))
     blocks += [f"<p>{_with_code(remark)}</p>" for remark in _remarks(report)]
     if example := report.example:
         caption = escape(f"{_caption(example)} {text('diagnose.example.bold')}")
@@ -126,8 +125,11 @@ def _headline(report: "Report") -> str:
     return text(f"diagnose.verdict.{_state(report)}", part=report.part)
 
 
-def _warning(finding: Finding) -> str:
-    return text("diagnose.warning") if finding.kind == "warning" else ""
+def _named(finding: Finding, name: str, message: str) -> str:
+    if finding.id is None:
+        return message
+    kind = text(f"diagnose.kind.{finding.kind}")
+    return text("diagnose.finding", kind=kind, name=name, message=message)
 
 
 def _place(finding: Finding) -> str:
@@ -221,7 +223,9 @@ def _with_code(message: str) -> str:
 
 
 def _pre(code: str) -> str:
-    return f'<pre style="white-space:pre-wrap">{escape(code)}</pre>' if code else ""
+    return (
+        f'<pre style="white-space:pre-wrap;margin:0 0 1.2em">{escape(code)}</pre>' if code else ""
+    )
 
 
 def _indent(lines: str) -> str:

@@ -185,7 +185,7 @@ def test_the_line_up_runs_the_readers_function_even_when_it_is_wrong():
     entries = line_up(["encoder_block", "attention"], names)
     assert [entry.summary() for entry in entries.values()] == [
         ["yours", "wrong (norm-missing)"],
-        ["the book's solution", "correct"],
+        ["the book's", "correct"],
     ]
     x = torch.full((1, 1, 2), 2.0)
     assert entries["encoder_block"](x, *[torch.square] * 4).tolist() == [[[42, 42]]]

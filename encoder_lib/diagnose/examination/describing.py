@@ -71,4 +71,8 @@ def _feed_forward(step: FeedForward) -> str:
 
 def _norm(norm: Norm) -> str:
     name = "RMSNorm" if norm.options["centred"] == "nowhere" else "LayerNorm"
-    return _say("norm" if norm.roots else "plain-norm", name=name, eps=f"{norm.eps:.2g}")
+    return _say(
+        "norm" if norm.roots else "plain-norm",
+        name=name,
+        eps=f"{norm.eps:.2g}".replace("e-0", "e-"),
+    )

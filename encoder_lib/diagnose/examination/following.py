@@ -85,7 +85,7 @@ class Rows:
         for token in np.ndindex(needed.shape):
             if finite[token]:
                 near = rows[ranks[low[token] : high[token]]]
-                errors = np.nan_to_num(np.abs(near - expected[token]).max(-1), nan=np.inf)
+                errors = np.fmin(np.abs(near - expected[token]).max(-1), np.inf)  # NaN is far
                 if found := errors.min(initial=np.inf) <= allowed:
                     seen[token] = near[errors.argmin()]
             else:

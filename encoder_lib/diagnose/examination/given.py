@@ -1,5 +1,6 @@
 """Turns the one call that a model's owner makes into calls of any size."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -25,7 +26,12 @@ from encoder_lib.diagnose.examination.calls import (
     every_convention,
 )
 from encoder_lib.diagnose.examination.copying import Specimen
-from encoder_lib.diagnose.examination.guessing import ids_below, is_bare, optional_masks
+from encoder_lib.diagnose.examination.guessing import (
+    LARGE_IMAGE,
+    ids_below,
+    is_bare,
+    optional_masks,
+)
 from encoder_lib.diagnose.formulas import Array
 
 MOST_TOKENS = 4096  # in a call that can be made at no other size
@@ -69,7 +75,8 @@ def given_plans(specimen: Specimen, args: tuple, kwargs: dict[str, Any]) -> Iter
         masks.sort(key=lambda each: (not each.sure, names.mask_rank(each.name)))
         call = replace(original, slots=slots)
         if resized:
-            yield Plan(call.sized(3, 7), masks + unused)
+            batch = 2 if math.prod(call.content.shape) > LARGE_IMAGE else 3
+            yield Plan(call.sized(batch, 7), masks + unused)
         elif call.batch * call.length <= MOST_TOKENS:
             for batch in dict.fromkeys([3 + (call.length == 3), call.batch]):
                 yield Plan(call.sized(batch, call.length), masks + unused)

@@ -1,5 +1,6 @@
 """The calls that a model's signature and weights suggest, the likeliest first."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,6 +27,7 @@ from encoder_lib.diagnose.examination.calls import (
 from encoder_lib.diagnose.examination.copying import Specimen
 
 IMAGE_SIZES = (32, 28, 64, 224, 16, 48, 96, 128, 256, 144, 384, 8)
+LARGE_IMAGE = 3 * 128**2
 LONGEST = 512
 BARE_WIDTH, BARE_HEADS = 12, 2
 
@@ -47,7 +49,8 @@ def guess_plans(specimen: Specimen, progress: Counter[Content]) -> Iterator[Plan
         for (slots, masks), order in product(fillings, orders):
             if POSITIONS in slots.values() and content.kind != "vectors":
                 continue
-            call = Call(slots, content, order).sized(3 + (length == 3), length)
+            batch = 2 if math.prod(content.shape) > LARGE_IMAGE else 3 + (length == 3)
+            call = Call(slots, content, order).sized(batch, length)
             calls = [call]
             if list(slots.values()).count(MAIN) == 3 and is_bare(specimen):
                 calls = [replace(call, projected=heads) for heads in (0, BARE_HEADS)]

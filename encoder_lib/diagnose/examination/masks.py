@@ -8,7 +8,7 @@ import numpy as np
 from encoder_lib.diagnose.examination.arguments import names_a_mask
 from encoder_lib.diagnose.examination.calls import Call, Mask, MaskArgument, Plan
 from encoder_lib.diagnose.examination.copying import storage_of
-from encoder_lib.diagnose.examination.findings import Findings, line_of
+from encoder_lib.diagnose.examination.findings import Findings
 from encoder_lib.diagnose.examination.following import Followed, call_again, follow
 from encoder_lib.diagnose.examination.read_attention import maskings, numbers_in
 from encoder_lib.diagnose.examination.reading import Reading
@@ -207,16 +207,8 @@ def _name(attempt: Attempt, findings: Findings) -> None:
                     "fill", attempt.place or step.place, fill=f"{recipe.masking.amount:g}"
                 )
             else:
-                findings.add(
-                    name,
-                    step.place if name == "mask-ignored" else attempt.place or step.place,
-                    block,
-                )
-    if "mask-ignored" in findings.places and (line := line_of(attempt.dropped_at)):
-        key = f"examine.detail.dropped{'-in-file' * bool(line.file)}"
-        findings.details["mask-ignored"] = text(
-            key, file=line.file, number=line.number, source=line.source
-        )
+                place = attempt.dropped_at if name == "mask-ignored" else attempt.place
+                findings.add(name, place or step.place, block)
 
 
 def _press(reading: Reading, attempt: Attempt, findings: Findings) -> None:
@@ -230,11 +222,14 @@ def _press(reading: Reading, attempt: Attempt, findings: Findings) -> None:
         holes = call.padded()
         holes[:, [1, -1]] = holes[:, [-1, 1]]
         run = call_again(reading, call, holes)
-        if not run.error and isinstance(step := follow(reading, run, found).left_at, Attention):
+        step = None if run.error else follow(reading, run, found).left_at
+        if isinstance(step, Attention):
             findings.wrong("holes", attempt.place or step.place)
+        elif step:
+            findings.unsure("mask", attempt.place or step.place)
     low = Pressure(on_scores=LOWEST_SCORE / largest_score(reading))
     run = call_again(reading, call, call.padded(), low)
-    if not run.error and isinstance(step := follow(reading, run, found).left_at, Attention):
+    if not run.error and (step := follow(reading, run, found).left_at):
         control = call_again(reading, call, None, low)
         if not control.error and not follow(reading, control).left_at:
             findings.add("mask-fill-small", attempt.place or step.place)

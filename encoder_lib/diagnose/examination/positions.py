@@ -140,8 +140,8 @@ def name_table(table: Table, findings: Findings, optional: bool = False) -> None
     if width % 2 == 0:
         # A learned row, such as a segment's, may have been added to the whole of a fixed table.
         rows = rows - rows[0] + positional_encoding(1, width) if table.learned else rows
-        probe = Probe({"length": length, "d_model": width})
-        ids = next(iter(explain("positional_encoding", [(probe, rows)])), None)
+        results = [(Probe({"length": len(e), "d_model": width}), e) for e in (rows[:4], rows)]
+        ids = next(iter(explain("positional_encoding", results)), None)
     if ids is not None:
         findings.add(" ".join(ids), table.made_at)
         findings.positions = text("examine.positions.sinusoidal")

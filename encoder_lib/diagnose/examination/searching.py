@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from encoder_lib.diagnose.examination.calls import Content, Plan
 from encoder_lib.diagnose.examination.copying import Specimen
 from encoder_lib.diagnose.examination.findings import worded
+from encoder_lib.diagnose.examination.guessing import POSITIONS
 from encoder_lib.diagnose.examination.limits import MOST_OPERATIONS
 from encoder_lib.diagnose.examination.masks import pad_id
 from encoder_lib.diagnose.examination.positions import Table, find_tables
@@ -32,6 +33,7 @@ class Understood:
     reading: Reading
     wiring: Wiring
     tables: list[Table]
+    without_positions: bool = False  # it takes them as an argument, and was not understood with it
 
 
 def search(make: Callable[[], Specimen], plans: Plans) -> Understood | Problem:
@@ -39,7 +41,7 @@ def search(make: Callable[[], Specimen], plans: Plans) -> Understood | Problem:
     lazy, size = specimen.lazy, sum(each.numel() for each in specimen.weights.values())
     furthest: tuple[int, BaseException] | None = None
     failures: list[NotUnderstood] = []
-    work = 0
+    work, took_positions = 0, False
     for _, plan in zip(range(MOST_CALLS), plans(specimen, progress), strict=False):
         if lazy:  # its first call settles its sizes
             specimen = make()
@@ -57,9 +59,12 @@ def search(make: Callable[[], Specimen], plans: Plans) -> Understood | Problem:
                 break
             continue
         try:
-            return _understand(specimen, plan, run)
+            found = _understand(specimen, plan, run)
+            found.without_positions = took_positions and POSITIONS not in plan.call.slots.values()
+            return found
         except NotUnderstood as failure:
             failures.append(failure.with_traceback(None))
+            took_positions |= POSITIONS in plan.call.slots.values() and failure.steps > 0
             if len(failures) == MOST_READINGS or failure.what == "no-attention":
                 break
     if failures:

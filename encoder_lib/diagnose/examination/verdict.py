@@ -29,7 +29,7 @@ from encoder_lib.diagnose.examination.tape import downstream
 from encoder_lib.diagnose.isolation import isolated
 from encoder_lib.diagnose.problems import Problem, shorten
 from encoder_lib.diagnose.report import Report, Verdict
-from encoder_lib.messages import paragraph, text
+from encoder_lib.messages import text
 
 FEW_PARAMETERS = 10_000_000
 
@@ -97,6 +97,8 @@ def report_on(name: str, found: Understood, projected: bool = False) -> Report:
     if reading.attentions:
         call = judge_mask(reading, found.plan, findings)
         judge_positions(reading, found.tables, findings)
+    if found.without_positions:
+        findings.unsure("positions", None)
     if reading.across:
         findings.add("attends-across-batch", reading.attentions[0].places["scores"])
     name_steps(reading, wiring, findings, projected)
@@ -152,8 +154,5 @@ def report_of(name: str, findings: Findings, description: str, blocks: int = 0) 
         description=description,
         not_judged=list(dict.fromkeys(findings.not_judged)),
         lines={each: line for each in ids if (line := line_of(findings.places[each]))},
-        details={
-            each: paragraph(part[each] for part in (details, findings.details) if each in part)
-            for each in details | findings.details
-        },
+        details=details | findings.details,
     )

@@ -154,6 +154,8 @@ class Survey:
         attempt = self.failed[candidate]
         if candidate.maker in self.covered or (candidate.is_decoder and self.understood):
             return False
+        if attempt.report.description:  # its blocks were read, and its mask or positions were not
+            return True
         kinds = self._kinds(candidate, attempt)
         stacks = [stack for stack in self._stacks() if type(stack) in kinds]
         if candidate.is_factory or candidate.has_a_decoder:

@@ -89,7 +89,8 @@ CASES = [
         "mask-ignored",
         {"scores = scores.masked_fill": "scores.masked_fill", SOFTMAX: f"{SOFTMAX}  #!"},
     ),
-    ("mask-ignored", {CALL: "x = block(x)"}),
+    ("mask-ignored", {CALL: "x = block(x)  #!"}),
+    ("mask-ignored", {FIRST: "y = self.norm1(x + self.attention(x))  #!"}),
     ("mask-ignored", {CALL: "x, mask = block(x, mask), None"}),
     ("mask-inverted", {CALL: "x, mask = block(x, mask), None if mask is None else mask == 0"}),
     ("mask-fill-zero", {FILL: FILL.replace("-1e9", "1e-9") + "  #!"}),
@@ -311,11 +312,6 @@ def test_a_known_mistake_under_an_unknown_one_gets_no_name(written):
 def test_the_blocks_that_ignore_the_mask_are_listed(written):
     report = examine(written({CALL: "x, mask = block(x, mask), None"})[0]["Model"]())
     assert "Blocks that do this: 2 (of 2)." in str(report)
-
-
-def test_the_call_that_drops_the_mask_is_quoted(written):
-    report = examine(written({CALL: "x = block(x)"})[0]["Model"]())
-    assert "not handed on by `x = block(x)` (model.py, line 90)" in str(report)
 
 
 def test_padding_at_the_ends_settles_what_a_given_mask_means(written):
