@@ -62,8 +62,8 @@ def main() -> None:
     heading("examine, on the CPU", "one call", "examine", "ratio", "peak memory")
     for name in checker.MODELS:
         call, examined, peak = checker.cost(name)
-        times = f"{1000 * call:,.1f} ms", f"{examined:.1f} s", f"{examined / call:,.0f}"
-        row(name, *times, f"{peak / 1e9:.1f} GB")
+        cells = f"{1000 * call:,.1f} ms", f"{examined:.1f} s", f"{examined / call:,.0f}"
+        row(name, *cells, f"{peak / 1e9:.1f} GB")
 
 
 if __name__ == "__main__":

@@ -63,10 +63,15 @@ def from_exception(error: BaseException, kind: str = "exception") -> Problem:
 
 
 def readers_line(frames: Iterable[tuple[FrameType, int]]) -> Line | None:
+    place = readers_place(frames)
+    return line_at(*place) if place else None
+
+
+def readers_place(frames: Iterable[tuple[FrameType, int]]) -> tuple[str, int] | None:
     """The last of these frames that is in neither this package nor a library."""
     for frame, number in reversed(list(frames)):
         if not in_library(frame.f_code.co_filename):
-            return line_at(frame.f_code.co_filename, number)
+            return frame.f_code.co_filename, number
     return None
 
 

@@ -562,8 +562,9 @@ def test_every_cause_has_two_examples_of_its_own_and_every_hint_one():
     assert HINTS.keys() <= set(" ".join(examples).split())
 
 
-def test_a_module_with_dropout_left_on_is_called_random():
-    assert diagnose("attention", Attention()).problem.kind == "random"
+def test_a_module_is_judged_in_eval_mode_and_left_in_its_own():
+    module = Attention().train()
+    assert diagnose("attention", module).verdict == "correct" and module.training
 
 
 def test_of_two_explanations_the_likelier_is_named_and_the_other_mentioned():

@@ -47,7 +47,9 @@ def _attention(step: Attention, width: int) -> Iterator[str]:
     recipe, shifted = step.recipe, step.inputs[1]
     yield _counted("head", step.heads, d_k=step.d_k)
     square = recipe.scale**-2
-    if isclose(recipe.scale, 1, rel_tol=TOLERANCE):
+    if step.scaled_by_length:
+        yield _say("divided-by-length")
+    elif isclose(recipe.scale, 1, rel_tol=TOLERANCE):
         yield _say("unscaled")
     elif recipe.scale > 0 and isclose(square, round(square), rel_tol=2 * TOLERANCE):
         plain = round(square) in (step.d_k**2, width**2) and round(square) != width

@@ -112,7 +112,7 @@ def _choices(parameter: Parameter, index: int) -> list[Any]:
     if names.suggests(names.OF_A_DECODER, name):
         return [DECODER_INPUT]
     # The keys and values of a self-attention are its input again; a second stream is not.
-    is_key_or_value = names.suggests(r"^(x_?|pre_|input_?)?[qkv]|quer|key|val", name)
+    is_key_or_value = names.suggests(r"^(x_?|pre_|input_?)?[qkv](s|_.*)?$|quer|key|val", name)
     return [MAIN] if is_key_or_value else [None, MAIN, SEGMENTS] if index < 3 else [None]
 
 
@@ -165,6 +165,8 @@ def _images(specimen: Specimen) -> Iterator[Content]:
 
 def _lengths(specimen: Specimen) -> list[int]:
     tensors = [*specimen.weights.values(), *specimen.model.buffers()]
-    sizes = [*_whole_numbers(specimen), *(size for each in tensors for size in each.shape)]
+    codes = [getattr(type(each).forward, "__code__", None) for each in specimen.modules]
+    written = [n for code in codes if code for n in code.co_consts if type(n) is int]
+    sizes = [*_whole_numbers(specimen), *(n for each in tensors for n in each.shape), *written]
     lengths = dict.fromkeys([6, 5, 4, *sizes, *range(8, 17), 3])
     return [each for each in lengths if 3 <= each <= LONGEST and each != 7]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
 from encoder_lib.diagnose.examination.arguments import names_a_mask
 from encoder_lib.diagnose.examination.calls import Call, Mask, MaskArgument, Plan
@@ -21,6 +22,7 @@ from encoder_lib.diagnose.problems import shorten
 from encoder_lib.messages import text
 
 UNNAMED = "?"
+OF_THE_WIRING = {"mask-ignored", "mask-misaligned"}
 # exp(-9) is 1e-4: a fill below this hides, on ordinary scores. Above -1 it is as good as zero.
 WEAK_FILL, NO_FILL = -9, 1
 LOWEST_SCORE = -600  # exp() of it is still above zero in float64, and a fill of -1e4 far below
@@ -33,6 +35,7 @@ class Attempt:
     followed: Followed
     place: Place | None  # where the mask first meets the scores
     dropped_at: Place | None  # a call that does not hand it on
+    far_fetched: bool = False  # another shape of mask ran before it, or flags did and this is added
 
     @property
     def ids(self) -> list[set[str]]:
@@ -44,6 +47,8 @@ class Attempt:
         ignored = all(each == {"mask-ignored"} for each in self.ids)
         state = 1 if self.followed.left_at else 2 if ignored else 0
         names = set().union(*self.ids) - {"mask-fill-small"}
+        if self.far_fetched and names - OF_THE_WIRING:
+            state = 3  # a mask that the code was not written for can look like any mistake
         return state, len(names), sum(map(bool, self.ids))
 
 
@@ -115,7 +120,7 @@ def judge_mask(reading: Reading, plan: Plan, findings: Findings) -> Call:
             failure = argument, first
     if failure:
         error = shorten(f"{type(failure[1].error).__name__}: {failure[1].error}")
-        findings.unsure("mask-call", None, name=failure[0].name, error=error)
+        findings.unsure("mask-call", failure[1].raised_at, name=failure[0].name, error=error)
     elif own := _best(reading, _own_masks(reading, call))[0]:
         return _settle(reading, own, findings)
     else:
@@ -151,13 +156,22 @@ def _runs(
 
 
 def pad_id(run: Run) -> int | None:
-    return next((each for each in run.tape.compared_with if each >= 0), None)
+    return next(iter(_sought(run)), None)
+
+
+def _sought(run: Run) -> list[int]:
+    """The ids that the model looks for; or 0, if it makes a mask of its own from the vectors."""
+    if run.call.content.kind == "ids":
+        return list(dict.fromkeys(each for each in run.tape.compared_with if each >= 0))
+    others = (p for node in run.tape.nodes if node.scored for p in node.parents if not p.scored)
+    tests = any(each.flat.dtype == torch.bool for each in others)
+    return [0] * (tests and run.call.content.kind == "vectors")
 
 
 def _own_masks(reading: Reading, call: Call) -> Iterator[tuple[Mask | None, Run]]:
     """An id that the model looks for may be that of padding; one such as [CLS] is not."""
     tables = {getattr(each, "padding_idx", None) for each in reading.states.specimen.modules}
-    for sought in dict.fromkeys(reading.run.tape.compared_with):
+    for sought in _sought(reading.run):
         trial = replace(call, pad_id=sought)
         run = call_again(reading, trial, trial.padded())
         has_effect = not run.error and follow(reading, replace(run, padding=None)).left_at
@@ -169,7 +183,8 @@ def _best(
     reading: Reading, runs: Iterator[tuple[Mask | None, Run]]
 ) -> tuple[Attempt | None, Run | None]:
     """The kindest account of any convention that runs, and the first run that failed."""
-    attempts, failed, results = [], None, set()
+    attempts: list[Attempt] = []
+    failed, results = None, set()
     for mask, run in runs:
         if run.error:
             failed = failed or run
@@ -177,10 +192,18 @@ def _best(
         result = b"".join(each.detach().numpy().tobytes() for each in run.outputs[:1])
         if result not in results:
             results.add(result)
-            attempts.append(_attempt(reading, mask, run))
+            first = attempts[0].mask if attempts else None
+            if mask and first and first.per_sentence > mask.per_sentence and _is_puzzling(attempts):
+                continue  # with all sentences padded alike, mixing up their masks would not show
+            far = bool(mask and first and (mask.axes != first.axes or mask.meaning == "added"))
+            attempts.append(replace(_attempt(reading, mask, run), far_fetched=far))
             if attempts[-1].rank[:2] == (0, 0):
                 break
     return min(attempts, key=lambda each: each.rank, default=None), failed
+
+
+def _is_puzzling(attempts: list[Attempt]) -> bool:
+    return any(each.followed.left_at for each in attempts)
 
 
 def _settle(reading: Reading, attempt: Attempt, findings: Findings) -> Call:
@@ -196,7 +219,9 @@ def _settle(reading: Reading, attempt: Attempt, findings: Findings) -> Call:
 def _name(attempt: Attempt, findings: Findings) -> None:
     mask = attempt.mask
     if mask is None:
-        findings.mask = text("examine.mask.own", id=attempt.call.pad_id)
+        findings.mask = text(
+            f"examine.mask.own-{attempt.call.content.kind}", id=attempt.call.pad_id
+        )
     else:
         axes = ", ".join(text(f"examine.axis.{letter}") for letter in mask.axes)
         findings.mask = text(f"examine.mask.{mask.meaning}", shape=f"({axes})")

@@ -4,10 +4,12 @@ from itertools import combinations
 from math import isclose
 
 import numpy as np
+from torch import nn
 
 from encoder_lib.diagnose.examination.copying import storage_of
 from encoder_lib.diagnose.examination.findings import Findings
 from encoder_lib.diagnose.examination.limits import TOLERANCE
+from encoder_lib.diagnose.examination.origins import where_shared, where_unregistered
 from encoder_lib.diagnose.examination.reading import Reading
 from encoder_lib.diagnose.examination.reference import (
     Attention,
@@ -21,6 +23,7 @@ from encoder_lib.diagnose.examination.tape import upstream
 from encoder_lib.diagnose.examination.wiring import Sublayer, Wiring
 from encoder_lib.messages import text
 
+LARGEST_EPS = 0.099  # beside a variance near 1, a tenth is no longer a safeguard
 NORM_POSITIONS = {
     "on the input": "pre-norm",
     "before the skip": "residual-from-normalised",
@@ -52,7 +55,9 @@ def name_steps(reading: Reading, wiring: Wiring, findings: Findings, projected: 
         pairs = zip(reversed(first.callers), reversed(other.callers), strict=False)
         shared = [two.place for one, two in pairs if one.module is two.module and two.place]
         findings.add("blocks-not-chained", shared[-1] if shared else other.place)
-    _name_sharing(wiring, findings)
+    if _has_idle_blocks(reading, wiring):
+        findings.unsure("idle", reading.final.place)
+    _name_sharing(reading.states.specimen.model, wiring, findings)
     _name_housekeeping(reading, wiring, findings)
 
 
@@ -87,7 +92,9 @@ def scale_ids(step: Attention, width: int) -> list[str]:
 
 def _name_scores(step: Attention, width: int, block: int, findings: Findings) -> None:
     recipe = step.recipe
-    if ids := scale_ids(step, width):
+    if step.scaled_by_length:
+        findings.wrong("scale-by-length", step.places["scale"], d_k=step.d_k)
+    elif ids := scale_ids(step, width):
         findings.add(ids[0], step.places["scale"], block)
         if len(ids) > 1 and " " not in ids[1]:
             findings.alternatives[ids[0]] = ids[1]
@@ -121,10 +128,6 @@ def _name_heads(step: Attention, block: int, findings: Findings) -> None:
         findings.add("heads-merged-without-transpose", step.places["merge"], block)
     if sliced := next((each for each in step.projections if each.sliced), None):
         findings.add("split-before-projection", sliced.place, block)
-    for first, second in combinations(step.projections, 2):
-        if _same(first, second):
-            line = max(first.place or ("", 0), second.place or ("", 0))
-            findings.add("projection-reused", line if line[0] else None, block)
     queries, keys, values = (
         len(np.unique(each.weight.T.reshape(step.heads, -1, len(each.weight))[:, 0], axis=0))
         for each in step.projections
@@ -137,16 +140,29 @@ def _name_heads(step: Attention, block: int, findings: Findings) -> None:
         findings.unsure("heads", step.projections[0].place)
 
 
-def _same(first: Linear, second: Linear) -> bool:
-    return first.weight.shape == second.weight.shape and np.array_equal(
-        first.weight[0], second.weight[0]
-    )
-
-
 def _has_idle_matrix(reading: Reading, width: int) -> bool:
     weights = reading.states.specimen.weights
     return any(
         weights[key].shape == (width, width) for key in weights.keys() - reading.run.tape.read
+    )
+
+
+def _has_idle_blocks(reading: Reading, wiring: Wiring) -> bool:
+    """Blocks in one list with those that ran; or the rest of a block whose attention alone ran."""
+    specimen, read = reading.states.specimen, reading.run.tape.read
+    if not wiring.blocks:
+        idle = any(each.ndim > 1 and key not in read for key, each in specimen.weights.items())
+        joined = any(each.total for each in wiring.sublayers)
+        return joined and (idle or bool(wiring.last_norms))
+    ran = {each.module for step in reading.branches for each in reading.states.first(step).callers}
+    rows = [
+        list(each) for each in specimen.modules if isinstance(each, nn.ModuleList | nn.Sequential)
+    ]
+    return any(
+        type(other) is type(block) and not any(storage_of(w) in read for w in other.parameters())
+        for row in rows
+        for block in ran.intersection(row)
+        for other in row
     )
 
 
@@ -213,18 +229,29 @@ def _name_norm(norm: Norm, findings: Findings) -> None:
     for name, (holds, stage) in facts.items():
         if holds:
             findings.add(name, norm.places.get(stage) or norm.places["end"])
+    if norm.eps >= LARGEST_EPS:
+        findings.wrong("eps", norm.places["eps"] or norm.places["end"], eps=f"{norm.eps:.3g}")
+    if norm.stray:
+        findings.add("parameters-unregistered", norm.place)
     if norm.distorted:
         findings.wrong("gain", norm.places["end"])
 
 
-def _name_sharing(wiring: Wiring, findings: Findings) -> None:
+def _name_sharing(model: nn.Module, wiring: Wiring, findings: Findings) -> None:
     for first, second in combinations(wiring.sublayers, 2):
         if first.norm and second.norm and first.norm.roots & second.norm.roots:
             same_kind = type(first.step) is type(second.step)
-            findings.add("layers-shared" if same_kind else "norm-shared", second.norm.place)
-        for one, other in zip(linears(first.step), linears(second.step), strict=False):
-            if _same(one, other):
-                findings.add("layers-shared", other.place)
+            made = where_shared(model, second.norm.roots) if same_kind else None
+            findings.add("layers-shared" if same_kind else "norm-shared", made or second.norm.place)
+    uses: dict[bytes, tuple[int, Linear]] = {}
+    for sublayer in wiring.sublayers:
+        for linear in linears(sublayer.step):
+            block, earlier = uses.setdefault(linear.fingerprint, (sublayer.block, linear))
+            if block != sublayer.block:
+                findings.add("layers-shared", where_shared(model, linear.roots) or linear.place)
+            elif earlier is not linear:
+                later = max(filter(None, (earlier.place, linear.place)), default=None)
+                findings.add("projection-reused", later)
     own = {root for each in wiring.sublayers if each.norm for root in each.norm.roots}
     for norm in wiring.first_norms + wiring.last_norms:
         if norm.roots & own:
@@ -239,7 +266,8 @@ def _name_housekeeping(reading: Reading, wiring: Wiring, findings: Findings) -> 
         if each.roots & specimen.foreign:
             findings.unsure("foreign", each.place)
         elif not each.roots & specimen.registered:
-            findings.add("parameters-unregistered", each.place)
+            made = where_unregistered(specimen.model, each.roots)
+            findings.add("parameters-unregistered", made or each.place)
     nodes = upstream(*(view.node for view in tape.returned))
     roots = {root for node in nodes for each in node.constants for root in each.origin.roots}
     for noise in sorted(roots & tape.dropouts.keys(), reverse=True):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
 from encoder_lib.diagnose.examination.findings import Findings
 from encoder_lib.diagnose.examination.reading import Reading, holder_in
@@ -111,6 +112,8 @@ def judge_positions(reading: Reading, tables: list[Table], findings: Findings) -
         or isinstance(step.inputs[1], Given)
         and step.inputs[1].inputs
     ]
+    if len(twice := [each for each in along if not each.learned]) > 1:
+        findings.unsure("positions", twice[1].place)
     if along:
         for table in along:
             name_table(table, findings, optional=kind == "images")
@@ -142,6 +145,8 @@ def name_table(table: Table, findings: Findings, optional: bool = False) -> None
         rows = rows - rows[0] + positional_encoding(1, width) if table.learned else rows
         results = [(Probe({"length": len(e), "d_model": width}), e) for e in (rows[:4], rows)]
         ids = next(iter(explain("positional_encoding", results)), None)
+    if ids is None and width % 2 == 0 and _is_the_papers_in_half_precision(rows):
+        ids = ()
     if ids is not None:
         findings.add(" ".join(ids), table.made_at)
         findings.positions = text("examine.positions.sinusoidal")
@@ -156,6 +161,16 @@ def name_table(table: Table, findings: Findings, optional: bool = False) -> None
         findings.not_judged.append(text("examine.around.positions"))
     else:
         findings.unsure("positions", table.made_at)
+
+
+def _is_the_papers_in_half_precision(rows: Array) -> bool:
+    exact = torch.from_numpy(positional_encoding(*rows.shape))
+    halves = (torch.float16, torch.bfloat16)
+    return any(
+        torch.tensor(rows).to(each).double().equal(torch.tensor(rows))
+        and close(rows, exact.numpy(), torch.finfo(each).eps)
+        for each in halves
+    )
 
 
 def numbering(rows: Array) -> list[int]:

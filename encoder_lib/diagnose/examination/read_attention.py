@@ -171,12 +171,13 @@ def _fit(states: States, attention: Attention, weights: Array, seen: Array) -> b
         padding is not None and "across heads" in attention.splits
     ):
         return False
+    nudge = 1.01 if padding is None else 1.25  # tokens of padding are much alike
     for recipe, swapped in _recipes(attention, inputs[0].shape[-1], products, weights, padding):
         scores = products.swapaxes(-2, -1) if swapped else products
         tolerance = tolerance_at(scores * recipe.scale)
         if close(seen, recipe(scores, v, padding), tolerance):
             if close(
-                seen, replace(recipe, scale=recipe.scale * 1.01)(scores, v, padding), tolerance
+                seen, replace(recipe, scale=recipe.scale * nudge)(scores, v, padding), tolerance
             ):
                 return False  # these numbers cannot tell one recipe from another
             attention.recipe = recipe

@@ -28,7 +28,7 @@ def read_feed_forward(states: States, first: Node) -> FeedForward:
         if source is not step or projection is None or projection.linear.sliced:
             raise failure
         inner.append(projection.linear)
-    x = states.values[step]
+    x, inner = states.values[step], list({each.fingerprint: each for each in inner}.values())
     for activated, gate in _pairs(inner):
         before, factor = activated(x, states.setting), gate(x, states.setting) if gate else 1
         for name, activation in ACTIVATIONS.items():

@@ -51,11 +51,14 @@ def read_role(states: States, operands: list[Operand]) -> Role:
         raise failure
     source = sources[0][0]
     batch, length, _ = states.values[source].shape
-    pool = _side_by_side([each.linear for each in projections])
-    total, starts = len(pool.bias), np.cumsum([0] + [len(p.linear.bias) for p in projections])
+    # A loop over sentences applies the same matrix again and again.
+    distinct = {each.linear.fingerprint: each.linear for each in projections}
+    pool = _side_by_side(list(distinct.values()))
+    widths = [len(each.bias) for each in distinct.values()]
+    total, starts = sum(widths), dict(zip(distinct, np.cumsum([0, *widths]), strict=False))
     flats = {
-        each.node: each.tokens * total + start + each.columns
-        for each, start in zip(projections, starts, strict=False)
+        each.node: each.tokens * total + starts[each.linear.fingerprint] + each.columns
+        for each in projections
     }
     traced = [provenance(one.view, flats) for one in operands]
 

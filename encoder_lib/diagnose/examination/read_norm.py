@@ -21,7 +21,7 @@ FORMS: list[dict[str, Any]] = [
         AXES, ("of the sum", "none"), ("everywhere", "nowhere", "in the variance"), (False, True)
     )
 ]
-LARGE, SMALL = 1e5, 1e-7  # inputs of such sizes hide ε, and show it
+LARGE, SMALL = 1e7, 1e-7  # inputs of such sizes hide ε, and show it
 REDUCTIONS = ("var", "std", "var_mean", "std_mean", "native_layer_norm", "linalg_vector_norm")
 
 
@@ -136,7 +136,7 @@ def _norm(
     own = list(end.owner.parameters()) if end.owner else []
     is_a_module = len(end.callers) > 1 and all(each.ndim < 2 for each in own)
     own = own if all(each.ndim < 2 for each in own) else []
-    idle = any(each.requires_grad and storage_of(each) not in states.tape.read for each in own)
+    idle = (set(map(storage_of, own)) & states.specimen.weights.keys()) - states.tape.read
     roots = frozenset(each.root for each in (gain, bias) if each.root is not None)
     adds = [node for node in nodes if len(node.flat) < len(end.flat)]
     return Norm(
@@ -146,7 +146,8 @@ def _norm(
         options=options,
         roots=roots,
         distorted=gain.distorted,
-        idle_weight=idle and len(roots) < 2,
+        stray=bool(own) and end.owner not in states.specimen.modules,
+        idle_weight=bool(idle) and len(roots) < 2,
         place=(is_a_module and end.callers[1].place) or end.place,  # where it is applied
         places={
             "end": end.place,

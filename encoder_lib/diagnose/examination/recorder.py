@@ -134,6 +134,7 @@ class Recorder(TorchDispatchMode):
         nodes = [node for each in tensors if (node := self.live.get(storage_of(each)))]
         origin = self._origin_of([t for t in tensors if storage_of(t) not in self.live], name)
         self._notice(name, args, origin)
+        self.tape.by_chance |= torch.Tag.nondeterministic_seeded in func.tags
         if torch.is_tensor(written):
             self._preserve(written)
         embeds = origin.from_ids and name in LOOKUPS and any(t.is_floating_point() for t in tensors)
@@ -256,8 +257,13 @@ class Recorder(TorchDispatchMode):
                 roots = self._origin_of(
                     [t for t in held if storage_of(t) not in self.live], ""
                 ).roots
-                callers.append(Caller(frame.f_locals.get("self"), _place_of(frame), roots))
+                callers.append(Caller(_module_of(frame), _place_of(frame), roots))
         return callers
+
+
+def _module_of(frame: FrameType) -> torch.nn.Module | None:
+    first = frame.f_locals.get("".join(frame.f_code.co_varnames[:1]))
+    return first if isinstance(first, torch.nn.Module) else None
 
 
 def _place_of(frame: FrameType) -> Place | None:

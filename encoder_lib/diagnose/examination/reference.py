@@ -46,6 +46,11 @@ class Linear:
     place: Place | None
     sliced: bool = False  # each column reads only a part of the input
 
+    @property
+    def fingerprint(self) -> bytes:
+        """The weights are random, so a row and a column tell one matrix from another."""
+        return self.weight[0].tobytes() + self.weight[:, 0].tobytes()
+
     def __call__(self, x: Array, setting: Setting) -> Array:
         return times(x, self.weight) * setting.pressure.on_projections + self.bias
 
@@ -83,6 +88,7 @@ class Norm(Step):
     options: dict[str, Any]  # those of `formulas.layer_norm`
     roots: frozenset[int]
     distorted: bool  # the gain is the absolute value of the weight
+    stray: bool  # its module has weights, and is no part of the model: made in `forward`, say
     idle_weight: bool  # its module has a gain or a bias that nothing reads
 
     def __call__(self, setting: Setting, *inputs: Array) -> Array:
@@ -232,6 +238,7 @@ class Attention(Step):
     recipe: Recipe
     merge: str = "transposed"
     output: Linear | None = None
+    scaled_by_length: bool = False  # by the root of the number of tokens
     clamp: tuple[float | None, ...] | None = None  # the model's, on its scores
     numbers: tuple[float, ...] = ()  # the plain numbers that the model applies to its scores
 

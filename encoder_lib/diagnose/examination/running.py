@@ -2,6 +2,7 @@
 
 import random
 import sys
+import traceback
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, is_dataclass
@@ -14,9 +15,10 @@ from torch import Tensor
 from encoder_lib.diagnose.examination.calls import MAIN, Call, Extra, Key, Mask
 from encoder_lib.diagnose.examination.copying import Specimen, storage_of
 from encoder_lib.diagnose.examination.recorder import Enough, Pressure, Recorder
-from encoder_lib.diagnose.examination.tape import Tape
+from encoder_lib.diagnose.examination.tape import Place, Tape
 from encoder_lib.diagnose.formulas import Array
 from encoder_lib.diagnose.isolation import Printed
+from encoder_lib.diagnose.problems import readers_place
 
 
 @dataclass
@@ -30,6 +32,10 @@ class Run:
     outputs: list[Tensor] = field(default_factory=list)
     error: BaseException | None = None
     changed_input: bool = False
+
+    @property
+    def raised_at(self) -> Place | None:
+        return readers_place(traceback.walk_tb(self.error.__traceback__)) if self.error else None
 
     @property
     def other_inputs(self) -> set[int]:
@@ -56,7 +62,7 @@ def record(
     """Whatever the model raises is kept in the run."""
     drawn = call.draw(0) if drawn is None else drawn
     if padding is not None and call.pad_id is not None:
-        drawn = np.where(padding, call.pad_id, drawn)
+        drawn = np.where(padding[(..., *[None] * (drawn.ndim - 2))], call.pad_id, drawn)
     leaf = call.ordered(drawn).to(call.content.dtype)
     recorder = Recorder(pressure, keeps, until)
     if call.projected is not None:
@@ -70,11 +76,13 @@ def record(
         run = Run(call, padding, pressure, recorder.tape, leaf, passed)
         recorder.take(main)
         _seed()  # a layer that is made during the call gets the same weights each time
+        generators = _generators()
         try:
             with redirect_stdout(Printed()), recorder.recording(sys._getframe()):
                 run.outputs = _tensors_in(_invoke(specimen, call, arguments, main))
         except (Exception, SystemExit, Enough) as error:
             run.error = error
+    run.tape.by_chance |= generators != _generators()
     run.tape.returned = [view for each in run.outputs if (view := recorder.view(each))]
     run.changed_input = any(not torch.equal(passed[key], old) for key, old in before.items())
     return run
@@ -84,6 +92,10 @@ def _seed() -> None:
     random.seed(0)
     np.random.seed(0)
     torch.default_generator.manual_seed(0)
+
+
+def _generators() -> object:
+    return random.getstate(), np.random.get_state()[2]  # type: ignore[index]
 
 
 def _filled(slot: Any, call: Call, main: Tensor, padding: Array) -> Any:

@@ -33,7 +33,7 @@ class Understood:
     reading: Reading
     wiring: Wiring
     tables: list[Table]
-    without_positions: bool = False  # it takes them as an argument, and was not understood with it
+    doubt: str = ""  # a fuller call also ran, and was not understood
 
 
 def search(make: Callable[[], Specimen], plans: Plans) -> Understood | Problem:
@@ -60,7 +60,10 @@ def search(make: Callable[[], Specimen], plans: Plans) -> Understood | Problem:
             continue
         try:
             found = _understand(specimen, plan, run)
-            found.without_positions = took_positions and POSITIONS not in plan.call.slots.values()
+            if took_positions and POSITIONS not in plan.call.slots.values():
+                found.doubt = "positions"
+            elif plan.call.order == "t" and failures:
+                found.doubt = "batch"
             return found
         except NotUnderstood as failure:
             failures.append(failure.with_traceback(None))

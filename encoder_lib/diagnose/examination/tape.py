@@ -167,6 +167,7 @@ class Tape:
     looked_up: set[int] = field(default_factory=set)  # the storages that indexed an embedding
     read: set[int] = field(default_factory=set)  # the storages from before the call that it used
     dropouts: dict[int, Place | None] = field(default_factory=dict)  # by the noise's storage
+    by_chance: bool = False  # it drew random numbers, other than for dropout
     writes: dict[int, Place | None] = field(default_factory=dict)  # the first to each storage
 
     def products(self, kind: Product) -> list[Node]:

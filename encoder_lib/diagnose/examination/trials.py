@@ -1,6 +1,5 @@
 """Harder calls: long sentences, large numbers, a batch or sentence of one, and gradients."""
 
-import traceback
 from dataclasses import replace
 from itertools import chain
 
@@ -21,15 +20,14 @@ from encoder_lib.diagnose.examination.reference import (
     Step,
     linears,
 )
-from encoder_lib.diagnose.examination.running import record
+from encoder_lib.diagnose.examination.running import Run, record
 from encoder_lib.diagnose.examination.states import place_of
 from encoder_lib.diagnose.examination.tape import Place, downstream
-from encoder_lib.diagnose.problems import in_library
 from encoder_lib.messages import text
 
 LENGTHS = (140, 72, 48, 30, 19, 10)  # 72 shows ModernBERT's window of ±64
 WIDE = 256  # from this width on, 140 tokens take too long
-LOUD_SCORE, LOUD_PROJECTIONS = 40, 8
+LOUD_SCORE, LOUD_PROJECTIONS = 300, 8
 OVERFLOWING_SCORE = 5000  # float64's exp overflows at 710
 
 
@@ -60,14 +58,19 @@ def try_long(reading: Reading, findings: Findings) -> None:
     def choices(step: Attention) -> list[Recipe]:
         reach = sorted(range(call.length - 1, length), key=lambda n: -(n & -n))  # 64, 32, 16, …
         limited = ((replace(step.recipe, window=n), replace(step.recipe, chunk=n)) for n in reach)
-        return [step.recipe, *chain.from_iterable(limited)]
+        return [
+            step.recipe,
+            replace(step.recipe, scale=length**-0.5),
+            *chain.from_iterable(limited),
+        ]
 
     followed = follow(reading, run, choices)
     if step := followed.left_at:
         findings.unsure("long", step.place, length=length)
         return
     for step, recipe in followed.recipes.items():
-        step.recipe = recipe
+        step.scaled_by_length = recipe.scale != step.recipe.scale
+        step.recipe = replace(recipe, scale=step.recipe.scale)
         if recipe.chunk:
             findings.wrong("chunks", step.place, size=recipe.chunk)
     if length < max(lengths, default=0):
@@ -82,25 +85,31 @@ def try_loud(reading: Reading, findings: Findings) -> None:
         run = call_again(reading, call, None, Pressure(on_scores=OVERFLOWING_SCORE / largest))
         if not run.error and any(each.isnan().any() for each in run.outputs):
             findings.add("softmax-overflows", exponential)
-    factor = LOUD_SCORE / largest / LOUD_PROJECTIONS**2
-    run = call_again(reading, call, None, Pressure(LOUD_PROJECTIONS, factor))
-    step: Step | None = reading.final if run.error else follow(reading, run).left_at
+    run = call_again(reading, call, None, Pressure(on_scores=LOUD_SCORE / largest))
+    if step := _leaves_at(reading, run):
+        _name_loud(reading, step, run, findings)
+        return
+    run = call_again(reading, call, None, Pressure(LOUD_PROJECTIONS, LOUD_PROJECTIONS**-2))
+    step = _leaves_at(reading, run)
     if isinstance(step, FeedForward) and step.activation == "ReLU":
         networks = [each for each in reading.branches if isinstance(each, FeedForward)]
         for each in networks:
             each.activation = "ReLU6"
-        if follow(reading, run).left_at is None:
+        if _leaves_at(reading, run) is None:
             return
         for each in networks:
             each.activation = "ReLU"
-    if isinstance(step, Attention) and step.recipe.causal and _has_a_weak_fill(step):
-        findings.add("mask-fill-small", step.places["mask"])
-    elif step := next((each for each in reading.attentions if each.recipe.bounds), step):
-        _name_loud(reading, step, bool(run.error), findings)
+    if step:
+        _name_loud(reading, step, run, findings)
 
 
-def _name_loud(reading: Reading, step: Step, raised: bool, findings: Findings) -> None:
-    if isinstance(step, Attention) and not raised:
+def _leaves_at(reading: Reading, run: Run) -> Step | None:
+    clamped = next((each for each in reading.attentions if each.recipe.bounds), None)
+    return clamped or (reading.final if run.error else follow(reading, run).left_at)
+
+
+def _name_loud(reading: Reading, step: Step, run: Run, findings: Findings) -> None:
+    if isinstance(step, Attention) and not run.error:
         scored = [node for node in reading.run.tape.nodes if node.scored]
         names = ("clamp", "clamp_max", "hardtanh", "minimum", "eq", "ne")
         findings.wrong("loud", place_of(scored, *names) or step.place)
@@ -108,8 +117,16 @@ def _name_loud(reading: Reading, step: Step, raised: bool, findings: Findings) -
         findings.unsure("loud", step.place)
 
 
-def _has_a_weak_fill(step: Attention) -> bool:
-    return any(-2 * LOUD_SCORE < number < -1 for number in step.numbers)
+def try_training(reading: Reading, call: Call, findings: Findings) -> None:
+    """With dropout dropping nothing, training mode changes no number, unless by chance."""
+    modules = reading.states.specimen.modules
+    for module in modules:
+        module.training = True
+    run = call_again(reading, call)
+    for module in modules:
+        module.training = False
+    if not (run.error or run.tape.by_chance) and (step := follow(reading, run).left_at):
+        findings.unsure("training", step.place)
 
 
 def try_ones(reading: Reading, call: Call, findings: Findings, sound: bool) -> None:
@@ -118,17 +135,11 @@ def try_ones(reading: Reading, call: Call, findings: Findings, sound: bool) -> N
     for size in sizes:
         run = call_again(reading, call.sized(*size))
         if run.error:
-            findings.add("fails-on-one", _raised_at(run.error))
+            findings.add("fails-on-one", run.raised_at)
         elif [each.ndim for each in run.outputs] != [each.ndim for each in reading.run.outputs]:
             findings.add("fails-on-one", _squeezing(reading))
         elif sound and (step := follow(reading, run).left_at) and step is not reading.entry:
             findings.add("fails-on-one", step.place)
-
-
-def _raised_at(error: BaseException) -> Place | None:
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [(each.filename, each.lineno or 0) for each in frames if not in_library(each.filename)]
-    return own[-1] if own else None
 
 
 def _squeezing(reading: Reading) -> Place | None:
@@ -142,7 +153,7 @@ def try_gradients(reading: Reading, findings: Findings) -> None:
         run = record(
             specimen, base.call, padding=base.padding, keeps=lambda _: False, gradients=True
         )
-    if run.error:
+    if run.error or not any(each.is_floating_point() for each in run.outputs):
         return
     seen, waiting = set(), [each.grad_fn for each in run.outputs]
     while waiting:

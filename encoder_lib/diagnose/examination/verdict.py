@@ -97,14 +97,16 @@ def report_on(name: str, found: Understood, projected: bool = False) -> Report:
     if reading.attentions:
         call = judge_mask(reading, found.plan, findings)
         judge_positions(reading, found.tables, findings)
-    if found.without_positions:
-        findings.unsure("positions", None)
+    if found.doubt:
+        findings.unsure(found.doubt, None)
     if reading.across:
         findings.add("attends-across-batch", reading.attentions[0].places["scores"])
     name_steps(reading, wiring, findings, projected)
     if unpadded:
         trials.try_ones(reading, call, findings, sound=not _is_wrong(findings))
     trials.try_gradients(reading, findings)
+    if unpadded and not _is_wrong(findings):
+        trials.try_training(reading, call, findings)
     if reading.attentions and call.order == "tb":
         findings.notes.append(text("examine.note.tokens-first"))
     around = {"before": not reading.starts_at_input, "after": _has_a_head(found)}

@@ -6,7 +6,9 @@ from typing import Literal
 from encoder_lib.diagnose.examination.reading import Reading, before_norms, tip
 from encoder_lib.diagnose.examination.reference import Attention, FeedForward, Norm, Step, Sum
 from encoder_lib.diagnose.examination.states import NotUnderstood
-from encoder_lib.diagnose.examination.tape import upstream
+from encoder_lib.diagnose.examination.tape import downstream, upstream
+
+POOLING = {"mean", "sum", "amax", "max", "clone", "index", "gather"}
 
 Position = Literal["after the sum", "on the input", "before the skip", "on the result", "nowhere"]
 
@@ -54,12 +56,33 @@ def read_wiring(reading: Reading) -> Wiring:
     spare = [_read_chain(reading, chain) for chain in chains][-1]
     sublayers = [each for chain in chains for each in chain]
     last = sublayers[-1]
-    unfinished = last.norm is None or last.total is None
-    if len(sublayers) > 1 and unfinished and not reading.ends_at_output:
+    if spare[1] and _is_a_decoders(reading, spare[1][0], last):
+        reading.final, spare = spare[1][0].inputs[0], (spare[0], [])
+    unfinished = last.norm is None or (last.total is None and last.norm_at != "after the sum")
+    if (
+        len(sublayers) > 1
+        and unfinished
+        and not (reading.ends_at_output or _is_only_pooled(reading))
+    ):
         earlier = sublayers[-3:-2]  # else the missing piece may be there in a form that is unknown
         if [(e.norm_at, e.skip) for e in earlier] != [(last.norm_at, last.skip)]:
             raise NotUnderstood("after", last.step.place)
     return Wiring(sublayers, *spare, [chain[0] for chain in chains[1:]])
+
+
+def _is_a_decoders(reading: Reading, norm: Norm, last: Sublayer) -> bool:
+    """A decoder may normalise what it is given. The encoder's norm is in a module of its blocks."""
+    node, others = reading.states.first(norm), reading.run.other_inputs
+    decodes = any(each.origin.roots & others for n in downstream(node) for each in n.constants)
+    around = [each.module for each in reading.states.first(last.step).callers[:-1]]
+    return decodes and not any(each.module in around for each in node.callers)
+
+
+def _is_only_pooled(reading: Reading) -> bool:
+    """Whether nothing that could be a norm or a skip path comes between the stack and a head."""
+    holders = [each.node for each in reading.states.holders[reading.final]]
+    onward = downstream(*holders, past_products=False)
+    return all(node in holders or node.product or node.name in POOLING for node in onward)
 
 
 def _read_chain(reading: Reading, chain: list[Sublayer]) -> tuple[list[Norm], list[Norm]]:

@@ -12,6 +12,7 @@ from encoder_lib.diagnose.catalogue import VARIANTS
 from encoder_lib.diagnose.files.building import build
 from encoder_lib.diagnose.files.calls import BLANK, Call
 from encoder_lib.diagnose.files.names import Names
+from encoder_lib.diagnose.files.own_call import own_call
 from encoder_lib.diagnose.files.reasons import found_no_attention, reason, reason_for
 from encoder_lib.diagnose.files.roles import ATTEMPTS
 from encoder_lib.diagnose.problems import Problem
@@ -57,6 +58,11 @@ class Workshop:
         return report
 
     def automatic(self, maker: Any, judge: Judge) -> Attempt:
+        if source := own_call(self.path, maker):
+            own = self.typed(source, judge)
+            if own.report.verdict != "unchecked":
+                notes = [*own.report.notes, text("examine-files.note.built", call=source)]
+                return replace(own, report=replace(own.report, notes=notes))
         tried: dict[str, Attempt] = {}
         for sizes in ATTEMPTS:
             call = Call(maker, sizes, self.module)
@@ -71,22 +77,34 @@ class Workshop:
         return best
 
     def what_to_type(self, maker: Any) -> str:
-        call = re.sub(r"=[\d.]+(?=[,)])", f"={BLANK}", Call(maker, ATTEMPTS[0], self.module).source)
+        call = Call(maker, ATTEMPTS[0], self.module).source
+        call = call if BLANK in call else re.sub(r"=[\d.]+(?=[,)])", f"={BLANK}", call)
         path = f'"{self.path}"' if re.search(r"[\s()&;']", str(self.path)) else self.path
         return text("examine-files.note.type", command=f'{self.command} {path}:"{call}"')
 
     def _attempt(self, maker: Any, call: Call, judge: Judge) -> Attempt:
-        if BLANK in call.source:
+        source = call.source
+        if BLANK in source:
             unknown = ", ".join(dict.fromkeys(re.findall(rf"(\w+)={BLANK}", call.source)))
             problem = reason("arguments", name=maker.__name__, unknown=unknown)
             attempt = Attempt(Report(maker.__name__, "unchecked", problem=problem))
+            # A setting such as the number of epochs is not needed to build the model or call it.
+            fewer = re.sub(rf"\w+={BLANK}(, )?", "", source).replace(", )", ")")
+            if (tried := self.typed(fewer, judge, call.names)).report.verdict != "unchecked":
+                attempt, source = tried, fewer
         else:
             attempt = self.typed(call.source, judge, call.names)
         report = attempt.report
         if report.verdict == "wrong" and _is_our_doing(report, call, attempt.model):
             report = Report(report.part, "unchecked", problem=reason("guessed", call=call.source))
-        notes = [text("examine-files.note.built", call=call.source)] * (attempt.model is not None)
-        if "=" in call.source and report.verdict == "unchecked" and _may_be_our_fault(report):
+        notes = [text("examine-files.note.built", call=source)] * (attempt.model is not None)
+        was_read = report.problem is not None and report.problem.kind == "not-understood"
+        if (
+            "=" in source
+            and report.verdict == "unchecked"
+            and _may_be_our_fault(report)
+            and not was_read
+        ):
             notes.append(self.what_to_type(maker))
         return replace(attempt, report=replace(report, notes=[*report.notes, *notes]))
 

@@ -43,10 +43,12 @@ PATTERNS = {
     "activation": ".*(activation|act)(fn|func|function|name|type|layer)?",
     "temperature": "temperature",
     "learning_rate": "lr|learningrate",
+    "spread": "init(ializer)?(range|std)",
+    "image_shape": "chw|(image|img)shape",
 }
 # A value that the reader has chosen for one of these is part of the design.
 KEPT = {"flag", "path_drop", "eps", "ratio", "activation", "temperature", "dtype", "learning_rate"}
-KEPT |= {"segments", "channels"}
+KEPT |= {"segments", "channels", "spread"}
 # Even at the class's own sizes, these are ours.
 ALWAYS = ("layers", "dropout", "device")
 FIXED: dict[str, Any] = {
@@ -69,6 +71,8 @@ FIXED: dict[str, Any] = {
     "dtype": None,
     "activation": "relu",
     "learning_rate": 1e-3,
+    "spread": 0.02,
+    "image_shape": (3, 28, 28),
 }
 
 

@@ -96,6 +96,11 @@ class WrittenIntoSlices(ListOfHeads):
         return self.o(z)
 
 
+class SentenceBySentence(ListOfHeads):
+    def forward(self, x):
+        return self.o(torch.stack([torch.hstack([head(s) for head in self.heads]) for s in x]))
+
+
 class NoBatch(ListOfHeads):
     def forward(self, x):
         return self.o(torch.cat([head(x) for head in self.heads], 1))
@@ -165,6 +170,7 @@ ATTENTIONS = {
     "a list of heads": ListOfHeads,
     "slices": WrittenIntoSlices,
     "no batch": NoBatch,
+    "a loop over sentences": SentenceBySentence,
     "fused": lambda: Fused(False),
     "fused within each head": lambda: Fused(True),
     "tokens first": Einsum,
@@ -361,6 +367,22 @@ def test_a_model_of_images():
         ]
 
 
+def test_a_table_of_positions_in_half_precision():
+    assert examine(Classifier(Adds()).bfloat16()).verdict == "correct"
+
+
+class FindsZeros(Separate):
+    def forward(self, x):
+        return self.attend(x, x, x, x.abs().sum(-1) == 0)
+
+
+def test_a_mask_made_from_vectors_of_zeros():
+    keys = examine(FindsZeros(lambda scores, m: scores.masked_fill(m[:, None, None], -1e9)))
+    assert keys.verdict == "correct" and "vectors of zeros" in keys.description
+    rows = FindsZeros(lambda scores, m: scores.masked_fill(m[:, None, :, None], -1e9))
+    assert examine(rows).causes == ["mask-on-queries"]
+
+
 class OneLength(Classifier):
     def __init__(self):
         super().__init__(lambda x: x + table(5))
@@ -384,6 +406,20 @@ def test_an_encoder_with_a_decoder():
     report = examine(nn.Transformer(D, H, 2, 1, 20, batch_first=True))
     assert report.causes == ["final-norm"] and report.description.startswith("2 blocks")
     assert "a decoder" in report.not_judged[0]
+
+
+class Translator(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.encoder, self.norm, self.cross = Block(), nn.LayerNorm(D), QKV()
+
+    def forward(self, src, tgt):
+        memory = self.norm(self.encoder(src))
+        return tgt + self.cross(self.norm(tgt), memory, memory)[0]
+
+
+def test_a_decoders_norm_is_not_the_encoders_final_norm():
+    assert examine(Translator()).verdict == "correct"
 
 
 class DecoderLayer(Masked):

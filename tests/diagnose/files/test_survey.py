@@ -57,9 +57,23 @@ def test_a_correct_block_does_not_vouch_for_an_encoder_that_was_not_built(examin
     source = block + STACK.replace("n_layers", "zork")
     report = examined(source)
     assert report.verdict == "unchecked" and "No mistake was found in Block" in str(report)
-    assert 'a.py:"Encoder(d_model=…, n_heads=…, d_ff=…, zork=…)"' in str(report)
+    assert 'a.py:"Encoder(d_model=48, n_heads=4, d_ff=80, zork=…)"' in str(report)
     assert examined(source, "Encoder(12, 3, 20, zork={'a': 4 // 2}['a'])").verdict == "correct"
     assert examined(source.replace("self.norm2(", "self.norm1(")).causes == ["norm-shared"]
+
+
+def test_a_choice_that_the_file_makes_when_it_builds_the_class_is_kept(examined):
+    source = """
+class Attention(nn.Module):
+    def __init__(self, d_model, scale=True):
+        super().__init__()
+        self.qkv, self.by = nn.Linear(d_model, 3 * d_model), d_model**0.5 if scale else 1
+    def forward(self, x):
+        q, k, v = self.qkv(x).chunk(3, -1)
+        return (q @ k.mT / self.by).softmax(-1) @ v
+"""
+    assert examined(source).verdict == "correct"
+    assert examined(source + "model = Attention(12, scale=False).to('cpu')").causes == ["no-scale"]
 
 
 def test_a_size_fixed_in_the_code_is_not_called_wrong(examined, block):
