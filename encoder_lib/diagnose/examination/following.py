@@ -79,14 +79,14 @@ class Rows:
         """The model's rows for these, and whether even those that are not needed were found."""
         rows, ranks, firsts = self.of_width(expected.shape[-1])
         finite = np.isfinite(expected).all(-1)
-        allowed = tolerance * max(1.0, np.abs(expected[finite]).max(initial=0))
+        allowed = tolerance * np.abs(expected).max(-1, initial=1)
         low, high = (np.searchsorted(firsts, expected[..., 0] + s * allowed) for s in (-1, 1))
         seen, complete = expected.copy(), True
         for token in np.ndindex(needed.shape):
             if finite[token]:
                 near = rows[ranks[low[token] : high[token]]]
                 errors = np.fmin(np.abs(near - expected[token]).max(-1), np.inf)  # NaN is far
-                if found := errors.min(initial=np.inf) <= allowed:
+                if found := errors.min(initial=np.inf) <= allowed[token]:
                     seen[token] = near[errors.argmin()]
             else:
                 found = bool(np.isnan(firsts[-1]))

@@ -23,8 +23,8 @@ from encoder_lib.messages import text
 
 UNNAMED = "?"
 OF_THE_WIRING = {"mask-ignored", "mask-misaligned"}
-# exp(-9) is 1e-4: a fill below this hides, on ordinary scores. Above -1 it is as good as zero.
-WEAK_FILL, NO_FILL = -9, 1
+# exp(-9) is 1e-4: a fill below this hides, on ordinary scores. Above -0.1 it is as good as zero.
+WEAK_FILL, NO_FILL = -9, 0.1
 LOWEST_SCORE = -600  # exp() of it is still above zero in float64, and a fill of -1e4 far below
 
 
@@ -199,6 +199,8 @@ def _best(
             attempts.append(replace(_attempt(reading, mask, run), far_fetched=far))
             if attempts[-1].rank[:2] == (0, 0):
                 break
+    if len({each.mask and each.mask.meaning for each in attempts}) > 1:  # the meaning was a guess
+        attempts = [e for e in attempts if not (e.ids and all("mask-inverted" in i for i in e.ids))]
     return min(attempts, key=lambda each: each.rank, default=None), failed
 
 

@@ -224,7 +224,7 @@ def _name_norm(norm: Norm, findings: Findings) -> None:
         "eps-ignored": (norm.eps == 0, ""),
         "mean-not-subtracted": (options["centred"] == "in the variance", ""),
         "rms-norm": (is_rms, "axis"),
-        "weight-or-bias-unused": (norm.idle_weight, ""),
+        "weight-or-bias-unused": (norm.idle_weight and not (is_rms and norm.roots), ""),
     }
     for name, (holds, stage) in facts.items():
         if holds:

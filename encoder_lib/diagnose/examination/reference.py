@@ -279,7 +279,9 @@ def tolerance_at(scores: Array) -> float:
 
 
 def close(seen: Array, expected: Array, tolerance: float = TOLERANCE) -> bool:
-    return bool(np.abs(seen - expected).max() <= tolerance * max(1.0, np.abs(expected).max()))
+    """Each row is measured by its own size, so that one huge row excuses no other."""
+    allowed = tolerance * np.abs(expected).max(-1, keepdims=True, initial=1)
+    return bool(np.isfinite(allowed).all() and (np.abs(seen - expected) <= allowed).all())
 
 
 def linears(step: Step) -> list[Linear]:

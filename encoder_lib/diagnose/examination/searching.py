@@ -20,7 +20,8 @@ from encoder_lib.diagnose.examination.wiring import Wiring, read_wiring
 from encoder_lib.diagnose.problems import Problem, from_exception
 from encoder_lib.messages import text
 
-MOST_CALLS, MOST_READINGS = 600, 6
+MOST_CALLS = 600
+MOST_READINGS = 4  # for each order of the axes
 MOST_WORK = 6e9  # numbers read from weights by calls that fail: a large model gets fewer tries
 FEWEST_TOKENS = 3
 
@@ -41,8 +42,10 @@ def search(make: Callable[[], Specimen], plans: Plans) -> Understood | Problem:
     lazy, size = specimen.lazy, sum(each.numel() for each in specimen.weights.values())
     furthest: tuple[int, BaseException] | None = None
     failures: list[NotUnderstood] = []
-    work, took_positions = 0, False
+    work, took_positions, readings = 0, False, Counter[str]()
     for _, plan in zip(range(MOST_CALLS), plans(specimen, progress), strict=False):
+        if readings[plan.call.order] == MOST_READINGS:
+            continue
         if lazy:  # its first call settles its sizes
             specimen = make()
             record(specimen, plan.call, keeps=lambda size: False)
@@ -68,7 +71,8 @@ def search(make: Callable[[], Specimen], plans: Plans) -> Understood | Problem:
         except NotUnderstood as failure:
             failures.append(failure.with_traceback(None))
             took_positions |= POSITIONS in plan.call.slots.values() and failure.steps > 0
-            if len(failures) == MOST_READINGS or failure.what == "no-attention":
+            readings[plan.call.order] += 1
+            if failure.what == "no-attention":
                 break
     if failures:
         best = max(failures, key=lambda each: each.steps)

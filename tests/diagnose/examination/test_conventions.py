@@ -135,6 +135,11 @@ class Einsum(nn.Module):
         return torch.einsum("tbhe,hed->tbd", z, self.o)
 
 
+class NeedsItsMask(Einsum):
+    def forward(self, x, keep):
+        return super().forward(x, keep.bool())
+
+
 class Pointwise(nn.Conv1d):
     def forward(self, x):
         return super().forward(x.mT).mT
@@ -174,6 +179,7 @@ ATTENTIONS = {
     "fused": lambda: Fused(False),
     "fused within each head": lambda: Fused(True),
     "tokens first": Einsum,
+    "tokens first, and a mask that must be given": NeedsItsMask,
     "Conv1d": lambda: Separate(make=lambda: Pointwise(D, D, 1)),
     "LazyLinear": lambda: Separate(make=lambda: nn.LazyLinear(D)),
     "lengths": Folded,
@@ -369,6 +375,11 @@ def test_a_model_of_images():
 
 def test_a_table_of_positions_in_half_precision():
     assert examine(Classifier(Adds()).bfloat16()).verdict == "correct"
+
+
+def test_a_mask_whose_meaning_was_guessed_is_never_called_inverted():
+    model = Masked(lambda scores, m: scores.masked_fill((m == 0).any(0), -1e9))
+    assert examine(model).verdict == "unchecked"
 
 
 class FindsZeros(Separate):

@@ -94,6 +94,10 @@ CASES = [
     ("mask-ignored", {CALL: "x, mask = block(x, mask), None"}),
     ("mask-inverted", {CALL: "x, mask = block(x, mask), None if mask is None else mask == 0"}),
     ("mask-inverted", {"ids, mask=None": "ids", CALL: "x = block(x, ids == 0)"}),
+    (
+        "mask-inverted",
+        {"ids, mask=None": "ids", CALL: "x = block(x, ids == 0)", "-1e9": "-math.inf"},
+    ),
     ("", {"ids, mask=None": "ids", CALL: "x = block(x, ids != 0)"}),
     ("projection-reused", {"self.w_o(z)": "self.w_v(z)  #!"}),
     ("parameters-unregistered", {"self.norm2(y +": "nn.LayerNorm(12)(y +"}),
@@ -222,7 +226,7 @@ CASES = [
 UNNAMED = [
     {SCALE: f"({SCALE}).clamp(-6, 6)  #!"},
     {SCALE: f"({SCALE}).clamp(-50, 50)  #!"},
-    {"1e-6": "1e6"},
+    {"1e-6": "1.0"},
     {SCALE: f"{SCALE} * 1.01"},
     {SCALE: "scores / t**0.5  #!"},
     hiding("scores == 0"),
@@ -250,6 +254,7 @@ UNKNOWN = [
     {FILL: "masked_fill(mask.flip(1)[:, None, None, :] == 0, -1e9)"},
     {FILL: "masked_fill(mask[:1, None, None, :] == 0, -1e9)"},
     {HEAD: "x * 2"},
+    {FILL: "masked_fill((mask == 0).any(0), -1e9)"},
     {CALL: "return block(x, mask)"},
     {SECOND: "return self.norm2(self.network(y) + (0 if self.training else y))"},
     {ADD: f"{ADD} + self.table[: x.size(1)]"},
