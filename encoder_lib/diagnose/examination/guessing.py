@@ -95,7 +95,7 @@ def _fillings(parameters: list[Parameter]) -> Iterator[tuple[dict[Key, Any], lis
         for index, (parameter, slot) in enumerate(zip(others, chosen, strict=True), 1):
             if slot is not parameter.empty:
                 slots[index if parameter.kind is first.POSITIONAL_ONLY else parameter.name] = slot
-        if list(slots.values()).count(MAIN) <= 3:
+        if list(slots.values()).count(MAIN) <= 4:
             yield slots, optional_masks([p for p in others if slots.get(p.name) is None])
 
 
@@ -113,7 +113,7 @@ def _choices(parameter: Parameter, index: int) -> list[Any]:
         return [DECODER_INPUT]
     # The keys and values of a self-attention are its input again; a second stream is not.
     is_key_or_value = names.suggests(r"^(x_?|pre_|input_?)?[qkv](s|_.*)?$|quer|key|val", name)
-    return [MAIN] if is_key_or_value else [None, MAIN, SEGMENTS] if index < 3 else [None]
+    return [MAIN] if is_key_or_value else [None, MAIN, SEGMENTS] if index < 3 else [None, MAIN]
 
 
 def _ids(specimen: Specimen) -> Iterator[Content]:

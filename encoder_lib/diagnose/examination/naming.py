@@ -231,8 +231,6 @@ def _name_norm(norm: Norm, findings: Findings) -> None:
             findings.add(name, norm.places.get(stage) or norm.places["end"])
     if norm.eps >= LARGEST_EPS:
         findings.wrong("eps", norm.places["eps"] or norm.places["end"], eps=f"{norm.eps:.3g}")
-    if norm.stray:
-        findings.add("parameters-unregistered", norm.place)
     if norm.distorted:
         findings.wrong("gain", norm.places["end"])
 
@@ -268,6 +266,9 @@ def _name_housekeeping(reading: Reading, wiring: Wiring, findings: Findings) -> 
         elif not each.roots & specimen.registered:
             made = where_unregistered(specimen.model, each.roots)
             findings.add("parameters-unregistered", made or each.place)
+    for norm in norms_of(wiring):
+        if norm.stray:
+            findings.add("parameters-unregistered", norm.place)
     nodes = upstream(*(view.node for view in tape.returned))
     roots = {root for node in nodes for each in node.constants for root in each.origin.roots}
     for noise in sorted(roots & tape.dropouts.keys(), reverse=True):

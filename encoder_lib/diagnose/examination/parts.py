@@ -78,6 +78,6 @@ def _token_wise(make: Callable[[], Specimen]) -> Understood | Problem:
                 reading = read_part(specimen, run)
                 return Understood(Plan(call), reading, read_wiring(reading), [])
             except NotUnderstood as failure:
-                return worded("not-understood", failure.what, failure.place)
+                return worded("not-understood", "part", failure.place)
         error = error or run.error
     return not_called(error)

@@ -91,7 +91,8 @@ def formula_line(module: object) -> Place | None:
             file, first = code.co_filename, code.co_firstlineno
         lines = list(enumerate(linecache.getlines(file), 1))
         for number, line in lines[first - 1 : first + 60] + lines[: first - 1][::-1]:
-            if BASE.search(line.partition("#")[0]) and re.search(r"\*\*|pow|log", line):
+            with_previous = lines[number - 2][1] + line  # a call may be broken over two lines
+            if BASE.search(line.partition("#")[0]) and re.search(r"\*\*|pow|log", with_previous):
                 return file, number
     return None
 

@@ -16,6 +16,7 @@ from encoder_lib.diagnose.examination.reading import Reading, read_stack
 from encoder_lib.diagnose.examination.recorder import Enough
 from encoder_lib.diagnose.examination.running import Run, record
 from encoder_lib.diagnose.examination.states import NotUnderstood
+from encoder_lib.diagnose.examination.tape import Tape
 from encoder_lib.diagnose.examination.wiring import Wiring, read_wiring
 from encoder_lib.diagnose.problems import Problem, from_exception
 from encoder_lib.messages import text
@@ -24,6 +25,7 @@ MOST_CALLS = 600
 MOST_READINGS = 4  # for each order of the axes
 MOST_WORK = 6e9  # numbers read from weights by calls that fail: a large model gets fewer tries
 FEWEST_TOKENS = 3
+MULTIPLYING, SMALL_GAIN = ("mul", "native_layer_norm"), 0.3
 
 Plans = Callable[[Specimen, Counter[Content]], Iterator[Plan]]
 
@@ -51,6 +53,8 @@ def search(make: Callable[[], Specimen], plans: Plans) -> Understood | Problem:
             record(specimen, plan.call, keeps=lambda size: False)
             specimen.draw_weights()
         run = _without_special_ids(specimen, record(specimen, plan.call))
+        if not run.error and _raised_small_gains(specimen, run.tape):
+            run = record(specimen, run.call)
         steps = len(run.tape.nodes) - (plan.call.content.kind != "ids")
         progress[plan.call.content] = max(progress[plan.call.content], steps)
         if isinstance(run.error, Enough):
@@ -88,6 +92,19 @@ def not_called(error: BaseException | None) -> Problem:
         return found
     summary = f"{type(error).__name__}: {error}"[:300]
     return Problem("exception", text("examine.not-understood.call", error=summary), found.line)
+
+
+def _raised_small_gains(specimen: Specimen, tape: Tape) -> bool:
+    """A gain that started near 0 was drawn as a bias is, which would leave no scores to measure."""
+    factors = [
+        node.constants[0] for node in tape.nodes if node.constants and node.name in MULTIPLYING
+    ]
+    small = [each for each in factors if each.tensor.double().abs().max() < SMALL_GAIN]
+    roots = {root for each in small for root in each.origin.roots} & specimen.weights.keys()
+    gains = [specimen.weights[root] for root in roots if specimen.weights[root].numel() > 1]
+    for gain in gains:
+        gain.data /= gain.data.abs().mean()
+    return bool(gains)
 
 
 def _without_special_ids(specimen: Specimen, run: Run) -> Run:

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import torch
 
-from encoder_lib.diagnose.examination.calls import Call
+from encoder_lib.diagnose.examination.calls import Call, Extra
 from encoder_lib.diagnose.examination.copying import storage_of
 from encoder_lib.diagnose.examination.findings import Findings
 from encoder_lib.diagnose.examination.following import call_again, follow
@@ -134,6 +134,10 @@ def try_ones(reading: Reading, call: Call, findings: Findings, sound: bool) -> N
     sizes = [(1, call.length)] + [(call.batch, 1)] * (call.content.kind != "images")
     for size in sizes:
         run = call_again(reading, call.sized(*size))
+        attentions = [len(each.tape.products("mixing")) for each in (run, reading.run)]
+        others = any(isinstance(slot, Extra) for slot in call.slots.values())
+        if run.error and others and attentions[0] == attentions[1]:
+            continue  # another argument, such as the places to predict, may no longer fit
         if run.error:
             findings.add("fails-on-one", run.raised_at)
         elif [each.ndim for each in run.outputs] != [each.ndim for each in reading.run.outputs]:

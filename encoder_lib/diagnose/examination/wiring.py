@@ -41,6 +41,9 @@ def read_wiring(reading: Reading) -> Wiring:
     kinds = [isinstance(each, Attention) for each in branches]
     if len(branches) > 1 and kinds != [True, False] * (len(branches) // 2):
         raise NotUnderstood("blocks", branches[-1].place)
+    for branch in branches[1::2]:
+        if reading.states.values[branch].shape != reading.shape:  # such as two layers of three
+            raise NotUnderstood("feed-forward", branch.place)
     chains: list[list[Sublayer]] = []
     for index, branch in enumerate(branches):
         if isinstance(branch, Attention) and before_norms(branch.inputs[0])[0] is reading.entry:
@@ -79,10 +82,14 @@ def _is_a_decoders(reading: Reading, norm: Norm, last: Sublayer) -> bool:
 
 
 def _is_only_pooled(reading: Reading) -> bool:
-    """Whether nothing that could be a norm or a skip path comes between the stack and a head."""
+    """Whether what follows the stack can hold no norm, skip path or further layer of its block."""
     holders = [each.node for each in reading.states.holders[reading.final]]
     onward = downstream(*holders, past_products=False)
-    return all(node in holders or node.product or node.name in POOLING for node in onward)
+    size = reading.states.values[reading.entry].size
+    goes_on = any(
+        n.product and len(n.flat) == size for n in downstream(*holders) if n not in holders
+    )
+    return not goes_on and all(n in holders or n.product or n.name in POOLING for n in onward)
 
 
 def _read_chain(reading: Reading, chain: list[Sublayer]) -> tuple[list[Norm], list[Norm]]:

@@ -394,6 +394,17 @@ def test_a_mask_made_from_vectors_of_zeros():
     assert examine(rows).causes == ["mask-on-queries"]
 
 
+class Predicts(Classifier):
+    def forward(self, ids, places):
+        x = self.stack(self.positions(self.embed(ids)))
+        return x.gather(1, places[..., None].expand(-1, -1, D))
+
+
+def test_an_index_that_no_longer_fits_is_not_the_models_fault():
+    report = examine(Predicts(Adds()), torch.randint(20, (2, 6)), torch.tensor([[4, 2], [5, 3]]))
+    assert (report.verdict, report.warnings) == ("correct", [])
+
+
 class OneLength(Classifier):
     def __init__(self):
         super().__init__(lambda x: x + table(5))
