@@ -22,6 +22,7 @@ from encoder_lib.diagnose.problems import shorten
 from encoder_lib.messages import text
 
 UNNAMED = "?"
+EXPLAINED, UNEXPLAINED, IGNORED, FAR_FETCHED = range(4)
 OF_THE_WIRING = {"mask-ignored", "mask-misaligned"}
 # exp(-9) is 1e-4: a fill below this hides, on ordinary scores. Above -0.1 it is as good as zero.
 WEAK_FILL, NO_FILL = -9, 0.1
@@ -45,10 +46,10 @@ class Attempt:
     def rank(self) -> tuple[int, int, int]:
         """Explained is best; but a mask that has an effect, even unexplained, is not ignored."""
         ignored = all(each == {"mask-ignored"} for each in self.ids)
-        state = 1 if self.followed.left_at else 2 if ignored else 0
+        state = UNEXPLAINED if self.followed.left_at else IGNORED if ignored else EXPLAINED
         names = set().union(*self.ids) - {"mask-fill-small"}
         if self.far_fetched and names - OF_THE_WIRING:
-            state = 3  # a mask that the code was not written for can look like any mistake
+            state = FAR_FETCHED  # a mask not meant for this code can look like any mistake
         return state, len(names), sum(map(bool, self.ids))
 
 
@@ -111,10 +112,10 @@ def judge_mask(reading: Reading, plan: Plan, findings: Findings) -> Call:
     for argument in sure or plan.masks:
         runs = _runs(reading, call, argument, heads)
         attempt, first = _best(reading, runs)
-        if attempt and attempt.rank[0] == 2 and _another_works(reading, call, plan, heads):
+        if attempt and attempt.rank[0] == IGNORED and _another_works(reading, call, plan, heads):
             findings.unsure("other-mask", None, name=argument.name)
             return call
-        if attempt and (argument.sure or attempt.rank[0] == 0):
+        if attempt and (argument.sure or attempt.rank[0] == EXPLAINED):
             return _settle(reading, attempt, findings)
         if argument.sure and first and not failure:
             failure = argument, first
@@ -132,7 +133,7 @@ def _another_works(reading: Reading, call: Call, plan: Plan, heads: int) -> bool
     """A decoder's layer with no memory ignores the source's mask, and hides by the target's."""
     others = [each for each in plan.masks if not each.sure and names_a_mask(each.name)]
     attempts = (_best(reading, _runs(reading, call, each, heads))[0] for each in others)
-    return any(each and each.rank[0] == 0 for each in attempts)
+    return any(each and each.rank[0] == EXPLAINED for each in attempts)
 
 
 def _unlike(reading: Reading, heads: int) -> Call:
@@ -197,10 +198,11 @@ def _best(
                 continue  # with all sentences padded alike, mixing up their masks would not show
             far = bool(mask and first and (mask.axes != first.axes or mask.meaning == "added"))
             attempts.append(replace(_attempt(reading, mask, run), far_fetched=far))
-            if attempts[-1].rank[:2] == (0, 0):
+            if attempts[-1].rank[:2] == (EXPLAINED, 0):
                 break
     if len({each.mask and each.mask.meaning for each in attempts}) > 1:  # the meaning was a guess
-        attempts = [e for e in attempts if not (e.ids and all("mask-inverted" in i for i in e.ids))]
+        upright = [e for e in attempts if not (e.ids and all("mask-inverted" in i for i in e.ids))]
+        attempts = upright or attempts
     return min(attempts, key=lambda each: each.rank, default=None), failed
 
 
@@ -209,8 +211,8 @@ def _is_puzzling(attempts: list[Attempt]) -> bool:
 
 
 def _settle(reading: Reading, attempt: Attempt, findings: Findings) -> Call:
-    if step := attempt.followed.left_at:
-        findings.unsure("mask", attempt.place or step.place)
+    if attempt.rank[0] in (UNEXPLAINED, FAR_FETCHED):
+        findings.unsure("mask", attempt.place or reading.attentions[0].place)
         return reading.run.call
     _name(attempt, findings)
     if not any(attempt.ids):

@@ -163,6 +163,7 @@ def _has_idle_blocks(reading: Reading, wiring: Wiring) -> bool:
         for row in rows
         for block in ran.intersection(row)
         for other in row
+        if list(other.parameters())
     )
 
 

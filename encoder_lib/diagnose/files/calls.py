@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from torch import nn
+from torch import Tensor, nn
 
 from encoder_lib.diagnose.files.configs import (
     CONFIG,
@@ -139,7 +139,7 @@ class Call:
         return f"Settings({', '.join(written)})"
 
     def _is_a_part(self, parameter: Parameter, role: str | None) -> bool:
-        if parameter.kind in (int, float, str, bool):
+        if parameter.kind in (int, float, str, bool, Tensor):
             return False
         if is_module_class(parameter.kind) or role is None:
             return True

@@ -405,6 +405,13 @@ def test_an_index_that_no_longer_fits_is_not_the_models_fault():
     assert (report.verdict, report.warnings) == ("correct", [])
 
 
+def test_a_layer_with_no_weights_is_not_taken_for_a_block_that_never_ran():
+    block = Block()
+    block.network = nn.Sequential(nn.Linear(D, 20), nn.ReLU(), nn.Linear(20, D), nn.ReLU())
+    report = examine(block)
+    assert (report.causes, report.notes) == (["activation-misplaced"], [])
+
+
 class OneLength(Classifier):
     def __init__(self):
         super().__init__(lambda x: x + table(5))
