@@ -58,12 +58,18 @@ def from_exception(error: BaseException, kind: str = "exception") -> Problem:
         return problem("input", line)
     if isinstance(error, NotImplementedError) and not error.args:
         return problem("unwritten")
-    summary = f"{type(error).__name__}: {error}".strip().removesuffix(":")
-    return problem(kind, line, error=shorten(summary))
+    return problem(kind, line, error=summary_of(error))
+
+
+def summary_of(error: BaseException) -> str:
+    return shorten(f"{type(error).__name__}: {error}".strip().removesuffix(":"))
 
 
 def readers_line(frames: Iterable[tuple[FrameType, int]]) -> Line | None:
-    place = readers_place(frames)
+    return line_of(readers_place(frames))
+
+
+def line_of(place: tuple[str, int] | None) -> Line | None:
     return line_at(*place) if place else None
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from encoder_lib.diagnose.examination.tape import Place
-from encoder_lib.diagnose.problems import Line, Problem, line_at
+from encoder_lib.diagnose.problems import Problem, line_of
 from encoder_lib.messages import text
 
 
@@ -31,10 +31,6 @@ class Findings:
 
     def unsure(self, kind: str, place: Place | None, **values: object) -> None:
         self.doubt = self.doubt or worded("not-understood", kind, place, **values)
-
-
-def line_of(place: Place | None) -> Line | None:
-    return line_at(*place) if place else None
 
 
 def worded(group: str, kind: str, place: Place | None, **values: object) -> Problem:

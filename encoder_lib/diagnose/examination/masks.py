@@ -18,7 +18,7 @@ from encoder_lib.diagnose.examination.reference import Attention, Masking, Recip
 from encoder_lib.diagnose.examination.running import Run
 from encoder_lib.diagnose.examination.tape import Place
 from encoder_lib.diagnose.examination.trials import largest_score
-from encoder_lib.diagnose.problems import shorten
+from encoder_lib.diagnose.problems import summary_of
 from encoder_lib.messages import text
 
 UNNAMED = "?"
@@ -119,8 +119,8 @@ def judge_mask(reading: Reading, plan: Plan, findings: Findings) -> Call:
             return _settle(reading, attempt, findings)
         if argument.sure and first and not failure:
             failure = argument, first
-    if failure:
-        error = shorten(f"{type(failure[1].error).__name__}: {failure[1].error}")
+    if failure and failure[1].error:
+        error = summary_of(failure[1].error)
         findings.unsure("mask-call", failure[1].raised_at, name=failure[0].name, error=error)
     elif own := _best(reading, _own_masks(reading, call))[0]:
         return _settle(reading, own, findings)

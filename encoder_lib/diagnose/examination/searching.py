@@ -18,7 +18,7 @@ from encoder_lib.diagnose.examination.running import Run, record
 from encoder_lib.diagnose.examination.states import NotUnderstood
 from encoder_lib.diagnose.examination.tape import Tape
 from encoder_lib.diagnose.examination.wiring import Wiring, read_wiring
-from encoder_lib.diagnose.problems import Problem, from_exception
+from encoder_lib.diagnose.problems import Problem, from_exception, summary_of
 from encoder_lib.messages import text
 
 MOST_CALLS = 600
@@ -90,7 +90,7 @@ def not_called(error: BaseException | None) -> Problem:
     found = from_exception(error)
     if found.kind != "exception":
         return found
-    summary = f"{type(error).__name__}: {error}"[:300]
+    summary = summary_of(error)
     return Problem("exception", text("examine.not-understood.call", error=summary), found.line)
 
 

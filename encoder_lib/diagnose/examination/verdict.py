@@ -17,7 +17,7 @@ from encoder_lib.diagnose.examination import trials
 from encoder_lib.diagnose.examination.calls import Content, Plan
 from encoder_lib.diagnose.examination.copying import Specimen, fresh_copy
 from encoder_lib.diagnose.examination.describing import describe, joined
-from encoder_lib.diagnose.examination.findings import Findings, line_of, worded
+from encoder_lib.diagnose.examination.findings import Findings, worded
 from encoder_lib.diagnose.examination.given import given_plans
 from encoder_lib.diagnose.examination.guessing import guess_plans
 from encoder_lib.diagnose.examination.limits import MOST_PARAMETERS
@@ -27,7 +27,7 @@ from encoder_lib.diagnose.examination.positions import judge_positions
 from encoder_lib.diagnose.examination.searching import Understood, search
 from encoder_lib.diagnose.examination.tape import downstream
 from encoder_lib.diagnose.isolation import isolated
-from encoder_lib.diagnose.problems import Problem, shorten
+from encoder_lib.diagnose.problems import Problem, line_of, summary_of
 from encoder_lib.diagnose.report import Report, Verdict
 from encoder_lib.messages import text
 
@@ -50,7 +50,7 @@ def guarded(
         try:
             return judge(partial(fresh_copy, model))
         except Exception as error:  # such as a model that cannot be copied
-            summary = shorten(f"{type(error).__name__}: {error}")
+            summary = summary_of(error)
             return unchecked(name, worded("not-understood", "failed", None, error=summary))
 
 

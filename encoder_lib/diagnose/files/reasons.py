@@ -2,7 +2,13 @@
 
 import traceback
 
-from encoder_lib.diagnose.problems import Line, Problem, from_exception, readers_line, shorten
+from encoder_lib.diagnose.problems import (
+    Line,
+    Problem,
+    from_exception,
+    readers_line,
+    summary_of,
+)
 from encoder_lib.messages import text
 
 NO_MODEL = "no-model"
@@ -35,5 +41,4 @@ def reason_for(error: BaseException, kind: str, **values: object) -> Problem:
         return reason("memory", line)
     if isinstance(error, SyntaxError | SystemExit | EOFError):
         return from_exception(error)
-    summary = f"{type(error).__name__}: {error}".strip().removesuffix(":")
-    return reason(kind, line, error=shorten(summary).rstrip("."), **values)
+    return reason(kind, line, error=summary_of(error).rstrip("."), **values)
