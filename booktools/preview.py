@@ -12,12 +12,12 @@ from typing import Any
 import jupytext
 from IPython.core.interactiveshell import InteractiveShell
 
-from booktools.editions import read
+from booktools.cells import with_code
 from encoder_lib.figures import export
 
 
 def code_cells(chapter: Path) -> list[str]:
-    notebook = jupytext.reads(read(chapter), fmt="md:myst")
+    notebook = jupytext.reads(with_code(chapter), fmt="md:myst")
     return [cell.source for cell in notebook.cells if cell.cell_type == "code"]
 
 

@@ -5,11 +5,11 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
-from booktools import twins
+from booktools.cells import with_code
 from booktools.editions import LOCALES, read, sources
 from encoder_lib.diagnose.catalogue import PAGES as CHECKER_LINKS
 
-NOTEBOOKS = [page for name in LOCALES for page in sources(name) if "{code-cell}" in read(page)]
+NOTEBOOKS = [page for name in LOCALES for page in sources(name) if "{code-cell}" in with_code(page)]
 MYST = re.compile(r"^```\{|\{(ref|numref|eq|doc)\}`|^\([\w-]+\)=|@@cell|\[\^\w+\]", re.MULTILINE)
 
 
@@ -17,16 +17,11 @@ def code(notebook):
     return [cell.source for cell in notebook.cells if cell.cell_type == "code"]
 
 
-@pytest.mark.parametrize("name", twins.every_name())
-def test_the_chinese_page_matches_the_english_one_and_is_up_to_date(name):
-    assert twins.faults(name) == []
-
-
 @pytest.mark.parametrize("page", NOTEBOOKS, ids=lambda page: f"{page.parent.name}/{page.stem}")
 def test_the_download_has_every_cell_and_no_myst(site, page):
     """So nbval, which runs the downloads, leaves no page and no cell out."""
     download = nbformat.read(site / "notebooks" / page.parent.name / f"{page.stem}.ipynb", 4)
-    assert code(download) == code(jupytext.reads(read(page), "md:myst"))
+    assert code(download) == code(jupytext.reads(with_code(page), "md:myst"))
     prose = "\n".join(cell.source for cell in download.cells if cell.cell_type == "markdown")
     assert "pip install" in download.cells[0].source
     assert not MYST.search(prose)

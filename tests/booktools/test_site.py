@@ -10,6 +10,7 @@ from bs4 import BeautifulSoup
 from pypdf import PdfReader
 
 from booktools.browser import NO_CHROMIUM, find_chromium
+from booktools.cells import without_code
 from booktools.editions import read
 
 TOC = """
@@ -26,6 +27,8 @@ def tiny_book(new_checkout):
     for language in ("en", "zh"):
         shutil.rmtree(checkout.root / "book" / language)
         shutil.copytree(Path(__file__).with_name("tiny"), checkout.root / "book" / language)
+    chinese = checkout.root / "book" / "zh" / "chapter.md"
+    chinese.write_text(without_code(read(chinese)).replace("A box.", "方框。"), encoding="utf-8")
     (checkout.root / "_toc.yml").write_text(TOC, encoding="utf-8")
     return checkout
 
@@ -59,6 +62,12 @@ def test_the_ledger_holds_what_ran_and_nothing_typed(published):
 def test_a_line_break_is_a_space_only_beside_latin_text_or_a_formula(published):
     text = BeautifulSoup(built(published, "book/zh/chapter.html"), "html.parser").get_text()
     assert r"位置编码，旋转矩阵和 \(x\) 与 LayerNorm。" in " ".join(text.split())
+
+
+def test_the_chinese_page_has_the_english_code_and_its_own_words(published):
+    page = BeautifulSoup(built(published, "book/zh/chapter.html"), "html.parser")
+    assert page.select_one("#fig-box img")["alt"] == "方框。"
+    assert "1 + 1" in page.get_text()
 
 
 def test_a_page_links_to_its_twin_notebook_source_and_colab(published):
@@ -122,10 +131,13 @@ def test_without_make_a_claim_that_was_not_run_is_tried_again(new_checkout):
 
 def test_an_id_used_twice_and_markup_that_stays_as_typed_are_refused(new_checkout):
     checkout = tiny_book(new_checkout)
-    chapter = checkout.root / "book" / "zh" / "chapter.md"
-    faults = '\n**注意：**这里\n\n```{code-cell} ipython3\nclaim("it-ran", "holds")\n```\n'
-    faults += "\n(it-ran)=\n## Again\n\n```{note} A `title`\n"
-    chapter.write_text(read(chapter) + faults, encoding="utf-8")
+    faults = {
+        "en": '\n```{code-cell} ipython3\nclaim("it-ran", "holds")\n```\n',
+        "zh": "\n**注意：**这里\n\n```{cell}\n```\n\n(it-ran)=\n## Again\n\n```{note} A `title`\n",
+    }
+    for language, more in faults.items():
+        chapter = checkout.root / "book" / language / "chapter.md"
+        chapter.write_text(read(chapter) + more, encoding="utf-8")
     result = checkout.run("-m", "booktools.build", "--lang", "zh")
     assert result.returncode == 1
     assert "it-ran is made twice" in result.stderr
