@@ -53,11 +53,13 @@ def lands(site):
 class Checkout:
     """A copy of the project that a test may break."""
 
-    def __init__(self, root):
+    def __init__(self, root, whole):
         self.root = root
+        if not whole:
+            return
         for name in ("book", "booktools", "encoder_lib"):
             shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
-        for name in ("_config.yml", "_toc.yml"):
+        for name in ("_config.yml", "_toc.yml", "pyproject.toml", "README.md", "LICENSE"):
             shutil.copy(ROOT / name, root)
 
     def run(self, *arguments, **environment):
@@ -75,4 +77,4 @@ class Checkout:
 
 @pytest.fixture(scope="session")
 def new_checkout(tmp_path_factory):
-    return lambda: Checkout(tmp_path_factory.mktemp("checkout"))
+    return lambda whole=True: Checkout(tmp_path_factory.mktemp("checkout"), whole)

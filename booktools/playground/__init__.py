@@ -1,40 +1,37 @@
 """The Sphinx extension that puts a "Try it" panel after some of the chapters' still figures."""
 
+import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util import logging
 
 from booktools.playground.panels import PANELS, Panel, render
-from booktools.site.execution import fingerprint
-from booktools.site.pages import language
+from booktools.site.execution import new_log, project, record_of
+from booktools.site.pages import language, makes_shared_files
 
 logger = logging.getLogger(__name__)
 
 
-def copy_data(app: Sphinx, panel: Panel, version: str) -> bool:
+def copy_data(app: Sphinx, panel: Panel) -> bool:
     """Put a panel's data into the site, and say whether its model could be had.
 
-    The data is kept with the chapters' outputs, and so is dropped whenever they are.
+    The data is kept as a chapter's outputs are, so it is made in a process under the recorder.
     """
-    cached = Path(app.config.nb_execution_cache_path, "playground", version, panel.page)
-    if not cached.is_dir():
-        from booktools.playground import data  # imports torch, which a cached build does without
-        from encoder_lib.pretrained import ModelUnavailable
-
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=cached.parent) as folder:  # so that none is ever half written
-            draft = Path(folder, panel.page)
-            try:
-                data.write(panel, draft)
-            except ModelUnavailable as error:
-                print(f"{panel.page}: the interactive figure is left out. {error}", file=sys.stderr)
-                return False
-            draft.rename(cached)
+    name = f"playground-{panel.page}"
+    cached, record = Path(app.config.nb_execution_cache_path, name), record_of(app, name)
+    if not project(app).matches(record):
+        shutil.rmtree(cached, ignore_errors=True)
+        log = new_log(app)
+        command = [sys.executable, "-m", __name__, panel.page, str(cached)]
+        subprocess.run(command, env=os.environ | {"BOOK_USES": str(log)}, check=True)
+        if not cached.is_dir():
+            return False
+        project(app).keep(log, record)
     target = Path(app.outdir, "_static", "playground", "data", panel.page)
     shutil.copytree(cached, target, dirs_exist_ok=True)
     return True
@@ -53,11 +50,10 @@ def attach(
                 f"the interactive figure needs a figure {panel.still}", location=pagename
             )
         return
-    version = fingerprint(Path(__file__).parent)
-    # Both editions end up in one folder, so the English one makes the data for the two.
-    if (edition == "en" or not app.config.book_has_twin) and not copy_data(app, panel, version):
+    if makes_shared_files(app.config) and not copy_data(app, panel):
         return
-    version += Path(app.config.nb_execution_cache_path).name  # for the browser's cache
+    # For the browser's cache.
+    version = project(app).everything + Path(app.config.nb_execution_cache_path).name
     html = render(panel, edition, version)
     context["body"] = body[:start] + body[start:].replace("</figure>", f"</figure>\n{html}", 1)
     app.add_css_file("playground/playground.css")

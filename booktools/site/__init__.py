@@ -14,6 +14,7 @@ MODULES = (
     "ledger",
     "search",
     "download",
+    "wheel",
     "api",
 )
 

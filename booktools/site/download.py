@@ -10,9 +10,17 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from sphinx.application import Sphinx
 
 from booktools.editions import words
-from booktools.site import markdown
+from booktools.site import markdown, wheel
 from booktools.site.execution import executed_notebook
 from booktools.site.pages import language, write
+
+INSTALL = """\
+from importlib.metadata import distributions
+
+origins = [found.read_text("direct_url.json") for found in distributions(name="encoder-lib")]
+if '"editable"' not in str(origins):
+    %pip install "encoder-lib[notebooks]=={version}" --find-links "{place}"\
+"""
 
 
 def number_cells(app: Sphinx, doctree: nodes.document) -> None:
@@ -35,9 +43,12 @@ def code_cell(cell: NotebookNode, in_solution: bool = False) -> NotebookNode:
     )
 
 
-def installation(said: dict[str, str], repository: str) -> str:
-    how = said["install_from_url" if repository else "install_from_folder"].format(url=repository)
-    return said["install"].format(how=how)
+def installation(said: dict[str, str], root: Path, site: str) -> list[NotebookNode]:
+    """The notebook's first cells. With no published site, the wheel has to lie beside it."""
+    how = "" if site else said["install_beside"].format(wheel=wheel.file_name(root))
+    place = f"{site}/{wheel.FOLDER}/" if site else "."
+    code = INSTALL.format(version=wheel.version(root), place=place)
+    return [new_markdown_cell(said["install"].format(how=how)), new_code_cell(code)]
 
 
 def write_notebook(
@@ -48,7 +59,7 @@ def write_notebook(
     edition = language(app.config)
     said, site = words(edition), app.config.html_baseurl.rstrip("/")
     waiting = {i: cell for i, cell in enumerate(executed.cells) if cell.cell_type == "code"}
-    cells = [new_markdown_cell(installation(said, app.config.book_repository_url))]
+    cells = installation(said, Path(app.srcdir), site)
     for part in markdown.convert(context["body"], said, site and f"{site}/book/{edition}"):
         if isinstance(part, str):
             cells.append(new_markdown_cell(part))

@@ -13,6 +13,11 @@ def language(config: Config) -> str:
     return config.language.partition("_")[0]
 
 
+def makes_shared_files(config: Config) -> bool:
+    """Both editions end up in one folder, so the English one makes what the two share."""
+    return language(config) == "en" or not config.book_has_twin
+
+
 def reading_order(env: BuildEnvironment) -> list[str]:
     """The pages' names, as in the table of contents."""
     return list(env.collect_relations())

@@ -10,6 +10,7 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 
 from booktools.editions import TWIN, words
+from booktools.site import wheel
 from booktools.site.pages import language
 
 UNUSED = (
@@ -52,6 +53,8 @@ def add_links(
     if "kernelspec" in app.env.metadata[pagename]:
         notebook = f"notebooks/{edition}/{name}.ipynb"
         links["notebook"] = f"../../{notebook}"
+        if not app.config.html_baseurl:  # or the notebook fetches it
+            links["package"] = f"../../{wheel.FOLDER}/{wheel.file_name(Path(app.srcdir))}"
         if repository.netloc == "github.com":  # Colab reads the branch that the site is on
             colab = "https://colab.research.google.com/github"
             links["colab"] = f"{colab}{repository.path}/blob/gh-pages/{notebook}"

@@ -5,10 +5,12 @@ Each TOML file here holds the messages of one topic. `[title]` in `scaling.toml`
 false statements of their twins `[twin.<key>]`.
 """
 
+import sys
 import tomllib
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 LANGUAGES = ("en", "zh")
 _language = "en"
@@ -27,9 +29,7 @@ def set_language(name: str) -> None:
     _language = name
 
 
-@cache
-def catalogue() -> dict[str, dict[str, str]]:
-    """Every message by key, then by language."""
+def read_folder(folder: Traversable) -> dict[str, dict[str, str]]:
     messages: dict[str, dict[str, str]] = {}
 
     def add(key: str, table: dict) -> None:
@@ -39,7 +39,7 @@ def catalogue() -> dict[str, dict[str, str]]:
         elif messages.setdefault(key, table) is not table:
             raise ValueError(f"the message {key!r} is defined twice")
 
-    for file in files(__name__).iterdir():
+    for file in folder.iterdir():
         if file.name.endswith(".toml"):
             tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
             for shared in ("claim", "twin"):
@@ -48,10 +48,22 @@ def catalogue() -> dict[str, dict[str, str]]:
     return messages
 
 
+@cache
+def _messages() -> dict[str, dict[str, str]]:
+    return read_folder(files(__name__))
+
+
+def catalogue() -> dict[str, dict[str, str]]:
+    """Every message by key, then by language."""
+    sys.audit("encoder_lib.catalogue")
+    return _messages()
+
+
 def text(key: str, /, **values: object) -> str:
     """The message `key`. Given values, it is a format string; without, braces stay as they are."""
+    sys.audit("encoder_lib.message", key, _language)  # tells a build which chapters use the message
     try:
-        message = catalogue()[key][_language]
+        message = _messages()[key][_language]
     except KeyError:
         raise KeyError(f"the catalogue has no {_language} message {key!r}") from None
     return message.format(**values) if values else message

@@ -21,9 +21,9 @@ def code(notebook):
 def test_the_download_has_every_cell_and_no_myst(site, page):
     """So nbval, which runs the downloads, leaves no page and no cell out."""
     download = nbformat.read(site / "notebooks" / page.parent.name / f"{page.stem}.ipynb", 4)
-    assert code(download) == code(jupytext.reads(with_code(page), "md:myst"))
+    assert code(download)[1:] == code(jupytext.reads(with_code(page), "md:myst"))
     prose = "\n".join(cell.source for cell in download.cells if cell.cell_type == "markdown")
-    assert "pip install" in download.cells[0].source
+    assert "pip install" in code(download)[0]
     assert not MYST.search(prose)
 
 

@@ -21,17 +21,29 @@ def build(checkout, page):
     return checkout.run("-m", "booktools.build", page, "--lang", "en", "--out", "_build")
 
 
-def test_unchanged_the_copy_builds_from_the_cache(after_a_good_build):
-    def runs():
-        files = after_a_good_build.root.glob("_build/en/.jupyter_cache/*/executed/*/*.ipynb")
-        return {file: file.stat().st_mtime_ns for file in files}
+def runs(checkout):
+    files = checkout.root.glob("_build/en/.jupyter_cache/*/executed/*/*.ipynb")
+    return {(file, file.stat().st_mtime_ns) for file in files}
 
-    before = runs()
+
+def test_unchanged_the_copy_builds_from_the_cache(after_a_good_build):
+    before = runs(after_a_good_build)
     result = build(after_a_good_build, "shift-is-rotation")
     assert result.returncode == 0, result.stderr
-    assert before and runs() == before
-    download = after_a_good_build.root / "_build/html/notebooks/en/shift-is-rotation.ipynb"
-    assert "data-claim" in read(download)
+    assert before and runs(after_a_good_build) == before
+    page = after_a_good_build.root / "_build/html/book/en/shift-is-rotation.html"
+    assert "data-claim" in read(page)
+
+
+def test_a_new_label_reruns_its_chapter_alone(after_a_good_build):
+    before = runs(after_a_good_build)
+    messages = after_a_good_build.root / "encoder_lib" / "messages" / "residual.toml"
+    messages.write_text(read(messages).replace("No skip paths", "a new label"), "utf-8")
+    result = build(after_a_good_build, "residual")
+    assert result.returncode == 0, result.stderr
+    after = runs(after_a_good_build)
+    assert len(before - after) == len(after - before) == 1 and len(after) > 16
+    assert "a new label" in read(after_a_good_build.root / "_build/html/book/en/residual.html")
 
 
 @pytest.mark.parametrize(

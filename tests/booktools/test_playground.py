@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -13,15 +15,20 @@ from booktools import playground
 from booktools.editions import LOCALES, ROOT, read
 from booktools.playground import data
 from booktools.playground.panels import PANELS, Panel, render
-from encoder_lib.pretrained import ModelUnavailable
+from booktools.reuse import RECORDER
+from booktools.site.execution import project
 
 
 @pytest.fixture
-def app(tmp_path, monkeypatch):
+def app(tmp_path, monkeypatch, new_checkout):
     monkeypatch.setattr(playground, "logger", Mock())
-    cache = str(tmp_path / "cache" / "library-1")
+    root = new_checkout().root
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("PYTHONPATH", str(root / RECORDER.relative_to(ROOT)))
+    (tmp_path / "cache" / "logs").mkdir(parents=True)
+    cache = str(tmp_path / "cache")
     config = SimpleNamespace(language="en", book_has_twin=True, nb_execution_cache_path=cache)
-    return Mock(config=config, outdir=tmp_path / "html")
+    return Mock(config=config, srcdir=root, outdir=tmp_path / "html")
 
 
 def attach(app, page, body=None):
@@ -58,28 +65,33 @@ def test_a_missing_still_is_a_warning_unless_its_model_was_not_run(app):
     assert "fig-detr-attention" in playground.logger.warning.call_args.args[0]
 
 
-def test_without_its_model_a_panel_is_left_out_and_nothing_is_kept(app, monkeypatch, capsys):
-    monkeypatch.setattr(data, "load_detr", Mock(side_effect=ModelUnavailable("No hub.")))
-    for _ in range(2):
-        assert not attach(app, "detr").select(".playground")
-        assert "left out. No hub." in capsys.readouterr().err
+def test_without_its_model_a_panel_is_left_out_and_nothing_is_kept(app, monkeypatch, capfd):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(app.outdir))
+    assert not attach(app, "multi-head").select(".playground")
+    assert "the interactive figure is left out" in capfd.readouterr().err
+    assert [path.name for path in Path(app.config.nb_execution_cache_path).iterdir()] == ["logs"]
 
 
-def test_data_is_made_once_for_both_editions_and_again_when_the_library_changes(app, monkeypatch):
-    monkeypatch.setattr(data, "write", Mock(wraps=data.write))
+def test_data_is_made_once_for_both_editions_and_again_when_its_code_changes(app, monkeypatch):
+    monkeypatch.setattr(playground, "subprocess", Mock(wraps=subprocess))
 
-    def version():
-        return attach(app, "shift-is-rotation").select_one(".playground")["data-version"]
+    def build(*changed):
+        for name in changed:
+            with (app.srcdir / "encoder_lib" / name).open("a", encoding="utf-8") as file:
+                file.write("# more\n")
+        project.cache_clear()
+        page = attach(app, "shift-is-rotation")
+        return page.select_one(".playground")["data-version"], playground.subprocess.run.call_count
 
     app.config.language = "zh_CN"
-    first = version()
-    assert data.write.call_count == 0
+    version, runs = build()
+    assert runs == 0
     app.config.book_has_twin = False
-    assert version() == version() == first
-    assert data.write.call_count == 1
-    app.config.nb_execution_cache_path += "-changed"
-    assert version() != first
-    assert data.write.call_count == 2
+    assert build() == build() == (version, 1)
+    assert build("figures/rotation.py")[1] == 1
+    new_version, runs = build("model/positions.py")
+    assert new_version != version and runs == 2
 
 
 def test_a_sentence_stays_text():

@@ -3,15 +3,20 @@
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import Mock, call
+from zipfile import ZipFile
 
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
+from IPython.core.inputtransformer2 import TransformerManager
 from pypdf import PdfReader
 
-from booktools.browser import NO_CHROMIUM, find_chromium
+from booktools.browser import NO_CHROMIUM, find_chromium, serve
 from booktools.cells import without_code
 from booktools.editions import read
+from booktools.reuse import files_in
+from booktools.site.wheel import version
 
 TOC = """
 format: jb-book
@@ -84,7 +89,6 @@ def test_the_notebook_reads_whole_in_plain_jupyter(published):
     cells = nbformat.reads(built(published, "notebooks/en/chapter.ipynb"), 4).cells
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     for expected in (
-        "encoder-lib[notebooks] @ git+https://github.com/OWNER/NAME",
         "# 1. One chapter",
         r"A score $q_1 \cdot k_1$ is in (1.1) and Figure 1.1;",
         "[the index](https://example.org/book/book/en/index.html)",
@@ -100,10 +104,51 @@ def test_the_notebook_reads_whole_in_plain_jupyter(published):
     folds = [cell.metadata.get("jupyter") for cell in cells if cell.cell_type == "code"]
     assert folds == [
         None,
+        None,
         {"source_hidden": True, "outputs_hidden": False},
         None,
         {"source_hidden": True, "outputs_hidden": True},
     ]
+
+
+def test_the_wheel_holds_the_library_and_nothing_else(published):
+    (wheel,) = (published.root / "_build/html/wheels").glob("*.whl")
+    with ZipFile(wheel) as archive:
+        packed = {name: archive.read(name) for name in archive.namelist() if "-info/" not in name}
+    assert packed == {
+        file.relative_to(published.root).as_posix(): file.read_bytes()
+        for file in files_in(published.root / "encoder_lib")
+    }
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+@pytest.mark.parametrize("origin", [None, '{"vcs_info": {}}', '{"dir_info": {"editable": true}}'])
+def test_a_notebook_installs_the_sites_wheel(published, monkeypatch, language, origin):
+    """Unless the reader is at work on a checkout."""
+    cell = nbformat.reads(built(published, f"notebooks/{language}/chapter.ipynb"), 4).cells[1]
+    found, shell = [Mock(read_text=lambda name: origin)], Mock()
+    monkeypatch.setattr("importlib.metadata.distributions", lambda name: found)
+    exec(TransformerManager().transform_cell(cell.source), {"get_ipython": lambda: shell})
+    (wheel,) = (published.root / "_build/html/wheels").glob("*.whl")
+    version, place = wheel.name.split("-")[1], "https://example.org/book/wheels/"
+    install = call("pip", f'install "encoder-lib[notebooks]=={version}" --find-links "{place}"')
+    assert shell.run_line_magic.mock_calls == ([] if "editable" in str(origin) else [install])
+
+
+def test_pip_finds_that_wheel_on_the_site(published, tmp_path):
+    (wheel,) = (published.root / "_build/html/wheels").glob("*.whl")
+    with serve(published.root / "_build/html") as url:
+        options = ["--isolated", "--no-index", "--no-deps", "--dest", tmp_path, "--find-links"]
+        wanted = f"encoder-lib=={wheel.name.split('-')[1]}"
+        result = published.run("-m", "pip", "download", wanted, *options, f"{url}/wheels/")
+    assert result.returncode == 0, result.stderr
+    assert (tmp_path / wheel.name).read_bytes() == wheel.read_bytes()
+
+
+def test_the_version_follows_the_library(published, new_checkout):
+    same, changed = new_checkout().root, new_checkout().root
+    (changed / "encoder_lib/messages/new.toml").touch()
+    assert version(published.root) == version(same) != version(changed)
 
 
 @pytest.mark.skipif(not find_chromium(), reason=NO_CHROMIUM)
@@ -126,7 +171,12 @@ def test_without_make_a_claim_that_was_not_run_is_tried_again(new_checkout):
         assert ("not run" in result.stderr) == (status == "not-run")
     assert "book/en/index.html" in built(checkout, "index.html")
     page = BeautifulSoup(built(checkout, "book/en/chapter.html"), "html.parser")
-    assert [link["class"] for link in page.select(".page-links a")] == [["notebook-link"]]
+    assert [link["class"] for link in page.select(".page-links a")] == [
+        ["notebook-link"],
+        ["package-link"],
+    ]
+    package = checkout.root / "_build/html/book/en" / page.select_one(".package-link")["href"]
+    assert package.is_file() and package.name in built(checkout, "notebooks/en/chapter.ipynb")
 
 
 def test_an_id_used_twice_and_markup_that_stays_as_typed_are_refused(new_checkout):
