@@ -1,6 +1,7 @@
 # The English edition. booktools.build derives the Chinese one's settings from this file.
 title: The Transformer Encoder, Verified
 author: ""
+exclude_patterns: [".*"]  # or Sphinx walks into .venv
 
 execute:
   execute_notebooks: cache  # booktools.site.execution says when an entry may be used
@@ -36,7 +37,7 @@ sphinx:
     language: en
     # With a URL here or in BOOK_REPOSITORY_URL, pages link to their source and to Colab.
     book_repository_url: ""
-    include_patterns: ["book/en/*.md"]  # or Sphinx walks into .venv
+    include_patterns: ["book/en/*.md"]
     html_static_path: [book/_static]
     html_css_files: [book.css, print.css]
     html_favicon: book/_static/favicon.svg

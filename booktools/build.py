@@ -5,6 +5,7 @@ unresolved.
 """
 
 import argparse
+import gc
 import os
 import shutil
 import sys
@@ -40,6 +41,7 @@ def contents(language: str, pages: Sequence[str]) -> dict:
 
 def build_edition(language: str, pages: Sequence[str], with_twin: bool, folder: Path) -> None:
     """Build one edition into `folder`/html, and exit. Sphinx allows one build to a process."""
+    gc.set_threshold(100_000)  # or the collector walks torch's objects again for each page parsed
     shutil.rmtree(folder / "html", ignore_errors=True)
     folder.mkdir(parents=True, exist_ok=True)
     toc = folder / "_toc.yml"

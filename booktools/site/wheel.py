@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sphinx.application import Sphinx
+from sphinx.errors import ExtensionError
 
 from booktools.editions import read
 from booktools.reuse import digest, files_in
@@ -43,7 +44,9 @@ def build(root: Path, folder: Path) -> None:
         write(Path(copy, "setup.cfg"), f"[egg_info]\ntag_build = +{tag}\n")
         code = "import sys, setuptools.build_meta as backend; backend.build_wheel(sys.argv[1])"
         command = [sys.executable, "-c", code, str(folder)]
-        subprocess.run(command, cwd=copy, check=True, stdout=subprocess.DEVNULL)
+        run = subprocess.run(command, cwd=copy, capture_output=True, text=True)
+    if run.returncode:
+        raise ExtensionError(f"the wheel could not be built:\n{run.stderr}")
 
 
 def add_to_site(app: Sphinx, exception: Exception | None) -> None:
