@@ -3,16 +3,16 @@
 import sys
 
 from encoder_lib.extras import MissingExtra
-from encoder_lib.pretrained import hub
+from encoder_lib.pretrained import hub, pins
 
 
 def main() -> int:
     """Exit status 0 if both models are here now, and 1 if not."""
     status = 0
-    for name, file in ((hub.TEXT_MODEL, hub.TOKENIZER), (hub.DETR_MODEL, hub.PREPROCESSOR)):
+    for name, files in pins.DIGESTS.items():
         try:
-            hub.fetch(name, hub.CONFIG, file, hub.WEIGHTS)
-        except (hub.ModelUnavailable, MissingExtra) as error:
+            hub.fetch(name, *files)
+        except (hub.ModelUnavailable, MissingExtra, ValueError) as error:
             print(error, file=sys.stderr)
             status = 1
     return status

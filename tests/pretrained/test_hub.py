@@ -2,18 +2,24 @@
 
 import hashlib
 import os
+import re
+import shutil
 import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
+from types import SimpleNamespace
 
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download, hf_hub_download
+from huggingface_hub.utils import _http
 
-from encoder_lib.pretrained import ModelUnavailable, hub, load_text_encoder
+from encoder_lib.pretrained import ModelUnavailable, hub, load_text_encoder, pins
+from encoder_lib.pretrained.__main__ import main
 from encoder_lib.pretrained.hub import fetch
 
 FILES = {
@@ -24,21 +30,45 @@ FILES = {
 }
 
 
+def digest(body):
+    """The hub's ETag: SHA-256 for a large file, and git's hash for a small one."""
+    if len(body) > 1000:
+        return hashlib.sha256(body).hexdigest()
+    return hashlib.sha1(b"blob %d\0%s" % (len(body), body)).hexdigest()
+
+
+def flipped(body):
+    return body[:-1] + b"\1"
+
+
+def halved(body):
+    return body[: len(body) // 2]
+
+
 class Handler(BaseHTTPRequestHandler):
+    """The server's `errors` come first, one to a request. It `holds` a file, and `sends` that."""
+
     def do_HEAD(self):
-        file = self.path.rpartition("/")[2]
-        self.server.requests.append((self.command, self.path))
-        time.sleep(self.server.delay if file else 0)
-        body = FILES.get(file, b"")
-        self.send_response(self.server.status if body else 404)
-        self.send_header("X-Repo-Commit", self.server.commit)
-        self.send_header("ETag", hashlib.sha256(body).hexdigest())
+        server, file = self.server, self.path.rpartition("/")[2]
+        server.requests.append((self.command, self.path))
+        time.sleep(server.delay if file else 0)
+        if file not in FILES:
+            self.send_error(404)
+            return b""
+        body = server.holds(FILES[file])
+        pinned = re.search("/([0-9a-f]{40})/", self.path)
+        errors = server.errors[self.command]
+        self.send_response(errors.pop() if errors else 200)
+        self.send_header("X-Repo-Commit", pinned[1] if pinned else server.commit)
+        self.send_header("ETag", server.etag(FILES[file]))
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         return body
 
     def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        body = self.server.sends(self.do_HEAD())
+        with suppress(ConnectionError):  # a client need not read the body of an error
+            self.wfile.write(body)
 
     def log_message(self, *arguments):
         pass
@@ -57,14 +87,37 @@ def point_at(monkeypatch, tmp_path):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-    hub._answers.cache_clear()
     return point
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The pauses between tries, which are noted and not made."""
+    pauses = []
+    for module in (hub, _http, file_download):
+        monkeypatch.setattr(module, "time", SimpleNamespace(sleep=pauses.append))
+    return pauses
+
+
+@pytest.fixture(params=["links", "copies"])
+def either_cache(request, monkeypatch):
+    """Windows seldom allows links."""
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_SYMLINKS", request.param == "copies")
+
+
+@pytest.fixture
+def pinned(monkeypatch):
+    """The default models, at their revisions, with this hub's files for theirs."""
+    for name, files in pins.DIGESTS.items():
+        monkeypatch.setitem(pins.DIGESTS, name, {file: digest(FILES[file]) for file in files})
 
 
 @pytest.fixture
 def server(point_at):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.delay, server.status, server.commit = [], 0, 200, "a" * 40
+        server.requests, server.delay, server.commit = [], 0, "a" * 40
+        server.errors = {"HEAD": [], "GET": []}
+        server.holds, server.sends, server.etag = bytes, bytes, digest
         Thread(target=server.serve_forever, args=(0.01,)).start()
         point_at(server.server_port)
         yield server
@@ -73,6 +126,10 @@ def server(point_at):
 
 def downloads(server):
     return [path for method, path in server.requests if method == "GET" and "/resolve/" in path]
+
+
+def read(name, file):
+    return (fetch(name, file) / file).read_bytes()
 
 
 def test_a_download_says_its_size_and_happens_once(server, capsys):
@@ -108,12 +165,94 @@ def test_offline_uses_the_cache_and_asks_nothing(server, monkeypatch):
     assert server.requests == []
 
 
-@pytest.mark.parametrize("status", [401, 403, 404, 429, 503])
-def test_a_servers_error_is_reported_without_retries(server, status):
-    server.status = status
-    with pytest.raises(ModelUnavailable, match=f"HTTP {status}"):
+@pytest.mark.parametrize("method", ["HEAD", "GET"])
+@pytest.mark.parametrize("status", [429, 503])
+class TestABusyServer:
+    def test_is_asked_again(self, server, method, status):
+        server.errors[method] = [status] * 3
+        assert read("a/b", "config.json") == FILES["config.json"]
+        assert server.errors[method] == []
+
+    def test_is_given_up_at_last(self, server, method, status, pauses):
+        server.errors[method] = [status] * 100
+        with pytest.raises(ModelUnavailable, match=f"HTTP {status}"):
+            fetch("a/b", "config.json")
+        assert 10 < sum(pauses) < 30
+
+
+@pytest.mark.parametrize("method", ["HEAD", "GET"])
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_a_refusal_is_reported_at_once(server, method, status, pauses):
+    server.errors[method] = [status]
+    with pytest.raises(ModelUnavailable, match=f"Found no config.json.*HTTP {status}"):
         fetch("a/b", "config.json")
-    assert server.requests.count(("HEAD", "/a/b/resolve/main/config.json")) == 1
+    assert pauses == []
+
+
+@pytest.mark.parametrize("file", ["config.json", "model.safetensors"])
+@pytest.mark.parametrize(
+    ("fault", "spoil", "words"),
+    [("sends", flipped, "checksum"), ("holds", halved, "checksum"), ("sends", halved, "failed")],
+    ids=["wrong", "short on the mirror", "cut off"],
+)
+def test_a_bad_download_is_not_kept(server, either_cache, monkeypatch, file, fault, spoil, words):
+    setattr(server, fault, spoil)
+    with pytest.raises(ModelUnavailable, match=f"{file}.* {words}.*run this again"):
+        fetch("a/b", file)
+    with monkeypatch.context() as offline, pytest.raises(ModelUnavailable):
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        fetch("a/b", file)
+    setattr(server, fault, bytes)
+    assert read("a/b", file) == FILES[file]
+
+
+def test_a_damaged_file_in_the_cache_is_refused_and_then_replaced(server, monkeypatch, capsys):
+    server.sends = flipped
+    path = Path(hf_hub_download("a/b", "model.safetensors"))
+    server.sends = bytes
+    with monkeypatch.context() as offline, pytest.raises(ModelUnavailable):
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        fetch("a/b", "model.safetensors")
+    assert "cached model.safetensors of a/b does not match" in capsys.readouterr().err
+    assert path.is_file()  # until there is a hub to replace it from
+    assert read("a/b", "model.safetensors") == FILES["model.safetensors"]
+
+
+def test_the_advice_helps_when_a_mirror_gives_no_digest(server):
+    server.etag, server.holds = lambda body: "opaque", halved
+    with pytest.raises(ValueError, match="is damaged.*delete the whole models--") as caught:
+        load_text_encoder("a/b")
+    server.holds = bytes
+    shutil.rmtree(re.match(".*models--a--b", str(caught.value))[0])
+    assert read("a/b", "config.json") == FILES["config.json"]
+
+
+def test_the_defaults_are_fetched_at_their_revisions(server, pinned):
+    assert main() == 0
+    assert downloads(server) == [
+        f"/{name}/resolve/{pins.REVISIONS[name]}/{file}"
+        for name, own in [(hub.TEXT_MODEL, hub.TOKENIZER), (hub.DETR_MODEL, hub.PREPROCESSOR)]
+        for file in (hub.CONFIG, own, hub.WEIGHTS)
+    ]
+
+
+def test_a_mirror_cannot_vouch_for_another_file_as_a_default(server, either_cache, capsys):
+    assert main() == 1
+    assert capsys.readouterr().err.count("does not match its checksum") == 2
+
+
+def test_a_default_cached_as_main_is_used_only_if_it_is_the_pinned_one(
+    server, either_cache, pinned
+):
+    hf_hub_download(hub.DETR_MODEL, "config.json")
+    server.commit = pins.REVISIONS[hub.TEXT_MODEL]
+    path = Path(hf_hub_download(hub.TEXT_MODEL, "config.json"))
+    server.requests.clear()
+    assert fetch(hub.TEXT_MODEL, "config.json") == path.parent
+    assert server.requests == []
+    assert fetch(hub.DETR_MODEL, "config.json").name == pins.REVISIONS[hub.DETR_MODEL]
+    path.write_bytes(flipped(FILES["config.json"]))
+    assert read(hub.TEXT_MODEL, "config.json") == FILES["config.json"]
 
 
 def test_a_mirror_may_be_slower_with_a_file_than_with_its_first_answer(server, monkeypatch):
@@ -123,7 +262,7 @@ def test_a_mirror_may_be_slower_with_a_file_than_with_its_first_answer(server, m
 
 
 @pytest.mark.parametrize("listens", [False, True], ids=["refused", "silent"])
-def test_it_gives_up_when_nothing_answers(point_at, monkeypatch, listens):
+def test_it_gives_up_when_nothing_answers(point_at, monkeypatch, listens, pauses):
     monkeypatch.setenv("ENCODER_LIB_HUB_WAIT", "0.2")
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
     with socket.socket() as port:
@@ -133,6 +272,14 @@ def test_it_gives_up_when_nothing_answers(point_at, monkeypatch, listens):
         point_at(port.getsockname()[1])
         with pytest.raises(ModelUnavailable, match="did not answer.*HF_ENDPOINT"):
             fetch("a/b", "config.json")
+    assert pauses == []
+
+
+def test_a_hub_that_comes_back_is_used_by_the_same_process(server, monkeypatch):
+    with monkeypatch.context() as down, pytest.raises(ModelUnavailable, match="did not answer"):
+        down.setattr(Handler, "do_HEAD", lambda handler: None)
+        fetch("a/b", "config.json")
+    assert read("a/b", "config.json") == FILES["config.json"]
 
 
 @pytest.mark.parametrize("wait", ["soon", "0", "nan"])
@@ -156,9 +303,8 @@ def test_two_processes_share_one_download_from_hf_endpoint(server, tmp_path):
         "HF_HOME": str(tmp_path),
         "HF_HUB_DISABLE_TELEMETRY": "1",
     }
-    command = [sys.executable, "-m", "encoder_lib.pretrained"]
-    both = [subprocess.Popen(command, env=environment) for _ in range(2)]
+    code = f"from encoder_lib.pretrained.hub import fetch; fetch('a/b', *{list(FILES)})"
+    both = [subprocess.Popen([sys.executable, "-c", code], env=environment) for _ in range(2)]
     assert [process.wait(timeout=120) for process in both] == [0, 0]
-    assert len(downloads(server)) == len(set(downloads(server))) == 6
-    weights = fetch(hub.DETR_MODEL, "model.safetensors") / "model.safetensors"
-    assert weights.read_bytes() == FILES["model.safetensors"]
+    assert len(downloads(server)) == len(set(downloads(server))) == len(FILES)
+    assert read("a/b", "model.safetensors") == FILES["model.safetensors"]
