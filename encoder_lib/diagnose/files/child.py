@@ -6,12 +6,9 @@ A worker leaves its answer in a file, so nothing that the reader's code prints c
 import multiprocessing
 import os
 import pickle
-import signal
-import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -20,7 +17,7 @@ if __name__ in ("__main__", "__mp_main__"):
     sys.path.append(str(Path(__file__).parents[3]))  # the package may not be installed
 
 from encoder_lib.diagnose.files.process import Job
-from encoder_lib.diagnose.files.worker import MOST_MEMORY, work
+from encoder_lib.diagnose.files.worker import MOST_MEMORY, kill_tree, work
 from encoder_lib.diagnose.problems import problem
 from encoder_lib.messages import set_language
 
@@ -59,13 +56,7 @@ class Worker:
         return True
 
     def stop(self) -> None:
-        """With whatever the reader's code started."""
-        if sys.platform != "win32":
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-        elif self.process.is_alive():
-            command = ["taskkill", "/F", "/T", "/PID", str(self.process.pid)]
-            subprocess.run(command, capture_output=True)
+        kill_tree(self.process.pid)
         self.process.kill()
         self.process.join()
 
@@ -76,9 +67,13 @@ def main(folder: Path) -> None:
     abandoned = threading.Event()
     for name in PRELOADED:
         import_module(name)
+    # On Windows, Python can hang as it starts if its input is a pipe that another process is
+    # reading (python/cpython#78961). So a worker must not inherit this one.
+    command = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
     def watch_the_command() -> None:
-        os.read(0, 1)
+        os.read(command, 1)
         abandoned.set()
 
     threading.Thread(target=watch_the_command, daemon=True).start()

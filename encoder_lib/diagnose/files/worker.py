@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import subprocess
 import sys
 import threading
 import traceback
@@ -39,8 +40,7 @@ def work(job: Job, answer: Path, language: str, alone: bool) -> None:
             draft = answer.with_suffix(".draft")
             draft.write_bytes(pickle.dumps(outcome))
             draft.replace(answer)
-            if sys.platform != "win32" and os.getpgrp() == os.getpid():
-                os.killpg(0, signal.SIGKILL)  # whatever the reader started, even with no parent
+            kill_tree(os.getpid())  # from here, in case no process watches any more
             os._exit(0)  # the reader's threads and exit handlers are not waited for
 
     def time_is_up() -> None:
@@ -54,6 +54,15 @@ def work(job: Job, answer: Path, language: str, alone: bool) -> None:
         finish(do(job))
     except CannotLoad as error:
         finish(error)
+
+
+def kill_tree(worker: int) -> None:
+    """The worker with this process id, and whatever the reader's code started."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(worker)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(worker, signal.SIGKILL)
 
 
 def _limit_memory() -> None:
