@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# `make TORCH=cpu` takes that build of torch from PyTorch's own index: see docs/install.md.
+TORCH :=
 BIN := .venv/bin
 RUN := $(BIN)/python -m
 # One process to a core, each with one thread. A notebook's cells stay in one process.
@@ -43,9 +45,12 @@ mutants: $(INSTALLED)
 fuzz: $(INSTALLED)
 	$(RUN) booktools.fuzz
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
-
-$(INSTALLED): requirements.txt pyproject.toml | $(BIN)/python
-	$(RUN) pip install --quiet -r requirements.txt
+$(INSTALLED): requirements.txt pyproject.toml
+	@$(or $(wildcard $(BIN)/python),$(PYTHON)) -I booktools/preflight.py $(TORCH)
+	test -e $(BIN)/python || $(PYTHON) -m venv .venv
+ifdef TORCH
+	$(RUN) pip install --no-deps $(shell grep ^torch== requirements.txt) \
+		--index-url https://download.pytorch.org/whl/$(TORCH)
+endif
+	$(RUN) pip install -r requirements.txt
 	touch $@

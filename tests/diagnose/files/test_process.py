@@ -80,9 +80,7 @@ def test_through_a_launcher_a_command_that_gives_up_leaves_nothing_running(
     assert next_byte(pipe) == b""
 
 
-def test_a_time_out_on_windows_ends_what_the_readers_code_started(
-    program, lingering, tmp_path
-):
+def test_a_time_out_on_windows_ends_what_the_readers_code_started(program, lingering, tmp_path):
     lingers, pipe = lingering
     program("taskkill", TASKKILL)
     job = f"worker.Job(Path({str(lingers)!r}), 'attention', 3, 'attention')"
