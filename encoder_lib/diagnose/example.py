@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from encoder_lib.diagnose.matching import TOLERANCE, Results, errors, evaluate
+from encoder_lib.diagnose.matching import TOLERANCE, Results, errors
+from encoder_lib.diagnose.parts import PARTS
 from encoder_lib.diagnose.probes import Sublayer
 from encoder_lib.messages import text
 
@@ -28,8 +29,9 @@ class Example:
 
 def find_example(part: str, results: Results) -> Example | None:
     """The place of the largest error, on the first input that shows one."""
+    paper = PARTS[part].formula
     for probe, result in results:
-        error = errors(part, probe, result, {})
+        error = errors(paper, probe, result)
         if error.max() <= TOLERANCE:
             continue
         *sentence, row, column = map(int, np.unravel_index(error.argmax(), error.shape))
@@ -37,7 +39,7 @@ def find_example(part: str, results: Results) -> Example | None:
         columns = _around(column, COLUMNS, error.shape[-1])
         yours, expected, differs = (
             array[tuple(sentence)][np.ix_(rows, columns)].tolist()
-            for array in (result, evaluate(part, probe), error > TOLERANCE)
+            for array in (result, paper(**probe.arguments), error > TOLERANCE)
         )
         inputs = {name: _plain(value, bool(probe.trait)) for name, value in probe.arguments.items()}
         return Example(inputs, next(iter(sentence), None), rows, columns, yours, expected, differs)

@@ -8,7 +8,7 @@ import torch
 
 from encoder_lib.diagnose.binding import Function
 from encoder_lib.diagnose.calling import converted, numbers, output_in, result_shape, run_on
-from encoder_lib.diagnose.formulas import Array
+from encoder_lib.diagnose.formulas import Array, Formula
 from encoder_lib.diagnose.harder import ATTENDING, with_scores
 from encoder_lib.diagnose.isolation import Printed
 from encoder_lib.diagnose.matching import TOLERANCE, Results, agrees
@@ -32,14 +32,14 @@ def on_huge_scores(part: str, function: Function, arrays: str) -> Results | None
 
 
 def warnings(
-    part: str, function: Function, arrays: str, options: dict[str, Any], in_torch: bool
+    part: str, function: Function, arrays: str, formula: Formula, in_torch: bool
 ) -> list[str]:
     """All but the overflow, which `on_huge_scores` tells."""
     with redirect_stdout(Printed()):
         found = {
             "mask-fill-small": part == "masked_attention" and _leaks(part, function, arrays),
             "changes-its-input": _changes_its_input(part, function, arrays),
-            "fails-on-one": _fails_on_one(part, function, arrays, options),
+            "fails-on-one": _fails_on_one(part, function, arrays, formula),
             "no-gradient": in_torch and _stops_a_gradient(part, function, arrays),
         }
     return [name for name, present in found.items() if present]
@@ -75,10 +75,10 @@ def _changes_its_input(part: str, function: Function, arrays: str) -> bool:
     return any(not np.array_equal(numbers(given[k]), array) for k, array in before.items())
 
 
-def _fails_on_one(part: str, function: Function, arrays: str, options: dict[str, Any]) -> bool:
+def _fails_on_one(part: str, function: Function, arrays: str, formula: Formula) -> bool:
     for probe in (sized(part, batch=1), sized(part, tokens=1)):
         result = _result(part, function, arrays, probe)
-        if result is None or not agrees(part, probe, result, options):
+        if result is None or not agrees(formula, probe, result):
             return True
     return False
 

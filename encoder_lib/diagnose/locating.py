@@ -5,15 +5,13 @@ not hold without it. For one with no name there is only the paper's formula to c
 """
 
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
 from encoder_lib.diagnose.binding import Function
 from encoder_lib.diagnose.calling import converted, result_shape
-from encoder_lib.diagnose.formulas import Array
-from encoder_lib.diagnose.matching import Explanation, evaluate
-from encoder_lib.diagnose.parts import PARTS
+from encoder_lib.diagnose.formulas import Array, Formula
+from encoder_lib.diagnose.matching import Explanation
 from encoder_lib.diagnose.probes import Probe, sized
 from encoder_lib.diagnose.problems import Line, line_at
 from encoder_lib.diagnose.tracing import Place, Trace, Value, watch
@@ -26,10 +24,10 @@ MOST_TOKENS = 100  # with more, the formula holds a number close to any that the
 class Steps:
     """The values that a formula holds on its way."""
 
-    def __init__(self, part: str, probe: Probe, options: dict[str, Any]) -> None:
+    def __init__(self, formula: Formula, probe: Probe) -> None:
         self.arrays = [a for a in probe.arguments.values() if isinstance(a, np.ndarray)]
         self.scores: Array | None = None
-        self.arrays.append(evaluate(part, probe, options | {"note": self._note}))
+        self.arrays.append(formula(**probe.arguments, note=self._note))
         self.arrays = [_filled(array.astype(float)) for array in self.arrays]
         self.pool = np.unique(np.concatenate([[-1e300, 1e300], *map(_telling, self.arrays)]))
 
@@ -57,11 +55,10 @@ class Steps:
 def named_lines(part: str, function: Function, arrays: str, found: Explanation) -> dict[str, Line]:
     probe = sized(part, tokens=5, width=12, heads=3, decimals=12)  # no two numbers alike
     trace = watch(function, converted(probe.arguments.values(), arrays))
-    theirs, departures = Steps(part, probe, found.options), PARTS[part].departures
+    theirs = Steps(found.formula, probe)
     lines: dict[str, Line] = {}
     for name in found.ids:
-        others = {o: v for o, v in found.options.items() if name not in departures[o][v].split()}
-        mended = Steps(part, probe, others)
+        mended = Steps(found.without(name).formula, probe)
         place = _made_again(trace, theirs, mended) if name == "projection-reused" else None
         place = place or _first_mistaken(trace, theirs, mended)
         lines |= _line(name, place or trace.end or trace.start)
@@ -69,14 +66,14 @@ def named_lines(part: str, function: Function, arrays: str, found: Explanation) 
 
 
 def unnamed_line(
-    part: str, function: Function, arrays: str, probe: Probe, options: dict[str, Any]
+    part: str, function: Function, arrays: str, probe: Probe, formula: Formula
 ) -> dict[str, Line]:
     """The line at which the function goes wrong on `probe`."""
     if result_shape(part, probe)[-2] > MOST_TOKENS or _entries(probe) > 20_000:
         small = converted(sized(part).arguments.values(), arrays)
         return _line("", watch(function, small).start)
     trace = watch(function, converted(probe.arguments.values(), arrays))
-    paper = Steps(part, probe, options)
+    paper = Steps(formula, probe)
     return _line("", _first_altered(trace, paper) or _first_stray(trace, paper) or trace.start)
 
 

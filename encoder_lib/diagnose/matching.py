@@ -1,13 +1,21 @@
 """The search for the fewest departures from the paper that give a function's numbers."""
 
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from encoder_lib.diagnose.catalogue import HINTS, SECTIONS, VARIANTS
-from encoder_lib.diagnose.formulas import Array, angle_rounding
+from encoder_lib.diagnose.formulas import (
+    Array,
+    Attention,
+    Formula,
+    Hiding,
+    PositionalEncoding,
+    padded_keys,
+)
 from encoder_lib.diagnose.parts import PARTS
 from encoder_lib.diagnose.probes import Probe
 
@@ -16,32 +24,63 @@ from encoder_lib.diagnose.probes import Probe
 TOLERANCE = 5e-5
 MOST_MISTAKES = 4
 MOST_WITH_A_HINT = 2
+ORDER = list(SECTIONS)
 
 Results = list[tuple[Probe, Array]]
 
 
 @dataclass(frozen=True)
+class Change:
+    """One field of a formula, with a value that is not the paper's."""
+
+    field: str
+    value: object
+    ids: frozenset[str]
+
+
+@dataclass(frozen=True)
 class Explanation:
-    options: dict[str, Any]
-    ids: tuple[str, ...]
+    paper: Formula
+    changes: tuple[Change, ...] = ()
+
+    @cached_property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(sorted({n for each in self.changes for n in each.ids}, key=ORDER.index))
+
+    @cached_property
+    def formula(self) -> Formula:
+        values: dict[str, Any] = {each.field: each.value for each in self.changes}
+        return replace(self.paper, **values)
+
+    def without(self, name: str) -> "Explanation":
+        return replace(self, changes=tuple(each for each in self.changes if name not in each.ids))
+
+
+def _changes(part: str) -> Iterator[Change]:
+    for departure, ids in PARTS[part].departures.items():
+        changed = vars(departure).items() - vars(PARTS[part].formula).items()
+        if len(changed) != 1:
+            raise ValueError(f"the departure for {ids!r} changes {len(changed)} fields, not one")
+        yield Change(*changed.pop(), frozenset(ids.split()))
 
 
 @cache
 def explanations(part: str) -> list[Explanation]:
     """Every combination of the part's departures within the limits, the likeliest first."""
-    order = list(SECTIONS)
-    found = [Explanation({}, ())]
-    for option, values in PARTS[part].departures.items():
+    paper, changes = PARTS[part].formula, list(_changes(part))
+    found = [Explanation(paper)]
+    for field in fields(paper):
+        choices = [change for change in changes if change.field == field.name]
         found += [
-            Explanation(base.options | {option: value}, tuple(sorted(ids, key=order.index)))
+            Explanation(paper, (*base.changes, change))
             for base in found
-            for value, names in values.items()
-            if _within_limits(ids := {*base.ids, *names.split()})
+            for change in choices
+            if _within_limits({*base.ids, *change.ids})
         ]
 
     def unlikeliness(each: Explanation) -> tuple[Any, ...]:
         mistakes = {*each.ids} - VARIANTS.keys()
-        return len(each.ids), len(each.options), len(mistakes), [*map(order.index, each.ids)]
+        return len(each.ids), len(each.changes), len(mistakes), [*map(ORDER.index, each.ids)]
 
     return sorted(found, key=unlikeliness)
 
@@ -56,7 +95,7 @@ def explain(part: str, results: Results) -> list[tuple[str, ...]]:
 
 
 def fitting(part: str, results: Results) -> list[Explanation]:
-    """What `explain` finds, with the options of each."""
+    """What `explain` finds, with the formula of each."""
     if not any(np.any(np.isfinite(result) & (result != 0)) for _, result in results):
         return []  # too many things give nothing but zeros and NaN
     # A softmax down the columns cancels a mask that is added to them, but for a trace of rounding.
@@ -68,14 +107,14 @@ def fitting(part: str, results: Results) -> list[Explanation]:
         if blind and not any(name.startswith("mask-") for name in candidate.ids):
             continue
         if candidate.ids not in found and all(
-            agrees(part, probe, result, candidate.options) for probe, result in results
+            agrees(candidate.formula, probe, result) for probe, result in results
         ):
             found[candidate.ids] = candidate
     return list(found.values())
 
 
-def agrees(part: str, probe: Probe, result: Array, options: dict[str, Any]) -> bool:
-    return bool(errors(part, probe, result, options).max() <= TOLERANCE)
+def agrees(formula: Formula, probe: Probe, result: Array) -> bool:
+    return bool(errors(formula, probe, result).max() <= TOLERANCE)
 
 
 def _blind_to_padding(results: Results) -> bool:
@@ -85,30 +124,26 @@ def _blind_to_padding(results: Results) -> bool:
     return np.array_equal(before[real], after[real])
 
 
-def evaluate(part: str, probe: Probe, options: dict[str, Any] | None = None) -> Array:
-    return PARTS[part].formula(**probe.arguments, **options or {})
-
-
-def errors(part: str, probe: Probe, result: Array, options: dict[str, Any]) -> Array:
-    """How far each entry of `result` is from the formula with these options."""
-    expected = evaluate(part, probe, options)
+def errors(formula: Formula, probe: Probe, result: Array) -> Array:
+    """How far each entry of `result` is from the formula's."""
+    expected = formula(**probe.arguments)
     error = distance(result, expected)
-    if part == "positional_encoding":
-        error = np.maximum(error - angle_rounding(**probe.arguments, **options), 0)
-    if (padding := probe.arguments.get("padding")) is not None:
-        error[_free_rows(padding, options)[..., None] & np.isfinite(result + expected)] = 0
+    if isinstance(formula, PositionalEncoding):
+        error = np.maximum(error - formula.rounding(**probe.arguments), 0)
+    if isinstance(formula, Attention) and (padding := probe.arguments.get("padding")) is not None:
+        error[_free_rows(formula, padding)[..., None] & np.isfinite(result + expected)] = 0
         if not result[padding].any():
             error[padding] = 0
     return error
 
 
-def _free_rows(padding: Array, options: dict[str, Any]) -> Array:
+def _free_rows(formula: Attention, padding: Array) -> Array:
     """The rows in which any finite numbers will do."""
-    if options.get("inverted"):
+    if formula.inverted:
         # With every key hidden, the weights are made of the rounding of the fill value.
-        return (padding.sum(axis=1, keepdims=True) == 0) & ("hides" not in options)
+        return (padding.sum(axis=1, keepdims=True) == 0) & (formula.hides is padded_keys)
     # Nothing reads a padded query's row. Yet only those rows tell an ignored mask from one on rows.
-    return padding & (options.get("masking") != "nothing")
+    return padding & (formula.hiding != Hiding())
 
 
 def distance(result: Array, expected: Array) -> Array:

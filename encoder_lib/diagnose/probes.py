@@ -121,7 +121,7 @@ def encoder_block() -> list[Probe]:
     draw = Draw()
 
     def norm(x: Array) -> Array:
-        return formulas.layer_norm(x, 1, 0, 1e-5)
+        return formulas.LayerNorm()(x, 1, 0, 1e-5)
 
     sublayers = {
         "attend": Sublayer(lambda x: np.tanh(np.roll(x, 1, -2)), "x.roll(1, -2).tanh()"),

@@ -43,6 +43,10 @@ class Problem:
     line: Line | None = None
 
 
+class NoAttention(Problem):
+    """The model ran, and held no attention. Its `kind` is that of any that is not understood."""
+
+
 def problem(kind: str, line: Line | None = None, **values: object) -> Problem:
     return Problem(kind, text(f"diagnose.problem.{kind}", **values), line)
 

@@ -20,7 +20,7 @@ from encoder_lib.diagnose.calling import converted, output_only
 from encoder_lib.diagnose.formulas import Array
 from encoder_lib.diagnose.harder import has_size
 from encoder_lib.diagnose.isolation import Printed
-from encoder_lib.diagnose.matching import evaluate
+from encoder_lib.diagnose.parts import PARTS
 from encoder_lib.diagnose.probes import Probe, sized
 from encoder_lib.diagnose.tracing import keeps_tensors
 from encoder_lib.messages import text
@@ -147,5 +147,5 @@ def _is_fair(part: str, probe: Probe) -> bool:
         fair &= scores is None or bool(np.abs(scores).max() <= FAIR_SCORE)
 
     unmasked = probe.but(padding=None) if part == "masked_attention" else probe
-    evaluate(part, unmasked, {"note": note})
+    PARTS[part].formula(**unmasked.arguments, note=note)
     return fair

@@ -116,8 +116,8 @@ def _explained(attempt: Attempt) -> Report:
 
 def _unnamed(attempt: Attempt, results: Results) -> Report:
     part, run = attempt.part, attempt.run
-    options = attempt.fits[0].options if attempt.fits else {}
-    failed = (probe for probe, result in results if not agrees(part, probe, result, options))
+    formula = attempt.fits[0].formula if attempt.fits else PARTS[part].formula
+    failed = (probe for probe, result in results if not agrees(formula, probe, result))
     probe = next(failed, results[0][0])
     finite = all(np.isfinite(result).all() for _, result in results)
     trait = probe.trait and text(f"diagnose.trait.{probe.trait}", sizes=probe.sizes())
@@ -129,7 +129,7 @@ def _unnamed(attempt: Attempt, results: Results) -> Report:
         example=find_example(part, results),
         printed=run.printed,
         arrays=run.arrays,
-        lines=locating.unnamed_line(part, attempt.function, run.arrays, probe, options),
+        lines=locating.unnamed_line(part, attempt.function, run.arrays, probe, formula),
         details={"": trait} if trait else {},
     )
 
@@ -149,7 +149,9 @@ def _stopped(attempt: Attempt, run: Run) -> Report:
             notes.append(text("diagnose.note.limit" if attempt.sound else "diagnose.note.raised"))
         return Report(part, "unchecked", problem=found, notes=notes, printed=run.printed)
     if found.kind == "random":
-        lines = locating.unnamed_line(part, attempt.function, run.arrays, probe, {})
+        lines = locating.unnamed_line(
+            part, attempt.function, run.arrays, probe, PARTS[part].formula
+        )
     else:
         lines = locating.return_line(attempt.function, run.arrays, probe)
     return Report(part, "wrong", problem=found, notes=notes, printed=run.printed, lines=lines)
@@ -157,16 +159,16 @@ def _stopped(attempt: Attempt, run: Run) -> Report:
 
 def _tried_further(attempt: Attempt, proof_seconds: float | None) -> Report:
     part, function, arrays = attempt.part, attempt.function, attempt.run.arrays
-    options, report = attempt.fits[0].options, _explained(attempt)
+    formula, report = attempt.fits[0].formula, _explained(attempt)
     try:
         if failure := _failure_on(attempt, harder_probes(part)):
             return failure
     except OutOfLines:
         report = replace(report, notes=[*report.notes, text("diagnose.note.loops")])
     huge = fragility.on_huge_scores(part, function, arrays)
-    if huge and not agrees(part, *huge[0], options):
+    if huge and not agrees(formula, *huge[0]):
         return _unnamed(attempt, huge)
-    warnings = fragility.warnings(part, function, arrays, options, attempt.in_torch)
+    warnings = fragility.warnings(part, function, arrays, formula, attempt.in_torch)
     report = replace(report, warnings=["softmax-overflows"] * (huge is None) + warnings)
     if report.verdict == "correct" and attempt.in_torch and proof_seconds:
         return _with_proof(attempt, report, proof_seconds)
@@ -183,7 +185,7 @@ def _failure_on(attempt: Attempt, probes: Iterable[Probe]) -> Report | None:
                 refused = refused or _stopped(attempt, run)
             elif run.problem:
                 return _stopped(attempt, run)
-            elif run.results and not agrees(attempt.part, *run.results[0], attempt.fits[0].options):
+            elif run.results and not agrees(attempt.fits[0].formula, *run.results[0]):
                 return _unnamed(attempt, run.results)
     except OutOfLines:
         if not refused:

@@ -10,9 +10,9 @@ import torch.nn.functional as F
 
 import encoder_lib
 from encoder_lib.diagnose.catalogue import HINTS, PAGES, SECTIONS, WARNINGS
-from encoder_lib.diagnose.formulas import angle_rounding, positional_encoding
+from encoder_lib.diagnose.formulas import PositionalEncoding
 from encoder_lib.diagnose.harder import harder_probes
-from encoder_lib.diagnose.matching import TOLERANCE, distance, evaluate, explain, explanations
+from encoder_lib.diagnose.matching import TOLERANCE, distance, explain, explanations
 from encoder_lib.diagnose.parts import PARTS
 from encoder_lib.messages import catalogue
 from encoder_lib.model.block import encoder_block
@@ -58,7 +58,8 @@ def largest_error(part, function, dtype=torch.float64, probes=None):
     errors = []
     for probe in probes or PARTS[part].probes():
         given = [tensor(a) if isinstance(a, np.ndarray) else a for a in probe.arguments.values()]
-        errors.append(distance(np.asarray(function(*given)), evaluate(part, probe)).max())
+        expected = PARTS[part].formula(**probe.arguments)
+        errors.append(distance(np.asarray(function(*given)), expected).max())
     return max(errors)
 
 
@@ -81,9 +82,9 @@ def test_a_long_table_in_float32_needs_its_allowance_and_stays_well_within_it():
     rates = torch.exp(torch.arange(0, 512, 2) * (-math.log(10000.0) / 512))
     angles = torch.arange(5000)[:, None] * rates
     table = torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1).numpy()
-    error = abs(table - positional_encoding(5000, 512))
+    error = abs(table - PositionalEncoding()(5000, 512))
     assert error.max() > TOLERANCE
-    assert (error < angle_rounding(5000, 512) / 2 + TOLERANCE / 10).all()
+    assert (error < PositionalEncoding().rounding(5000, 512) / 2 + TOLERANCE / 10).all()
 
 
 @pytest.mark.parametrize("part", ["attention", "masked_attention", "multi_head"])
@@ -94,8 +95,8 @@ def test_a_scale_one_percent_off_is_far_above_the_tolerance(part):
     assert largest_error(part, off) > 50 * TOLERANCE
 
 
-def results_of(part, options, factor=1):
-    return [(probe, evaluate(part, probe, options) * factor) for probe in PARTS[part].probes()]
+def results_of(part, formula, factor=1):
+    return [(probe, formula(**probe.arguments) * factor) for probe in PARTS[part].probes()]
 
 
 @pytest.mark.parametrize("part", PARTS)
@@ -105,11 +106,11 @@ def test_causes_are_found_again_alone_and_in_pairs(part):
     pairs = [made for made in named if len(made.ids) == 2]
     pairs = random.Random(0).sample(pairs, min(len(pairs), 60))
     for made in [made for made in named if len(made.ids) < 2] + pairs:
-        found = explain(part, results_of(part, made.options))
+        found = explain(part, results_of(part, made.formula))
         if made.ids in found[:1]:
             continue
         # One mistake can hide another, or leave nothing but NaN.
-        assert len(made.ids) == 2 or made.options.get("hides"), made
+        assert len(made.ids) == 2 or "mask-on-queries" in made.ids, made
         assert not found or len(found[0]) < len(made.ids) or made.ids in found, (made, found)
 
 
@@ -117,7 +118,7 @@ def test_causes_are_found_again_alone_and_in_pairs(part):
 @np.errstate(all="ignore")
 def test_a_known_mistake_with_an_unknown_one_on_top_gets_no_name(part):
     for made in random.Random(0).sample(explanations(part), 8):
-        assert explain(part, results_of(part, made.options, factor=1.01)) == [], made
+        assert explain(part, results_of(part, made.formula, factor=1.01)) == [], made
 
 
 ONLY_IN_MODELS = {

@@ -7,8 +7,15 @@ from encoder_lib.diagnose.examination.findings import Findings
 from encoder_lib.diagnose.examination.limits import TOLERANCE
 from encoder_lib.diagnose.examination.naming import norms_of
 from encoder_lib.diagnose.examination.reading import Reading
-from encoder_lib.diagnose.examination.reference import Attention, FeedForward, Given, Norm
+from encoder_lib.diagnose.examination.reference import (
+    ACTIVATIONS,
+    Attention,
+    FeedForward,
+    Given,
+    Norm,
+)
 from encoder_lib.diagnose.examination.wiring import Wiring
+from encoder_lib.diagnose.formulas import Centred
 from encoder_lib.messages import text
 
 
@@ -16,7 +23,7 @@ def describe(reading: Reading, wiring: Wiring, findings: Findings) -> str:
     width, call = reading.shape[-1], reading.run.call
     phrases = [_counted("block", wiring.blocks)] if wiring.blocks else []
     placed = [each for each in wiring.sublayers if each.norm or wiring.blocks]
-    phrases += [text(f"examine.norm-at.{each.norm_at.replace(' ', '-')}") for each in placed]
+    phrases += [text(f"examine.norm-at.{each.norm_at.value}") for each in placed]
     phrases += [_say("skip")] * (not wiring.blocks and any(e.total for e in wiring.sublayers))
     phrases += [_say("width", n=width)] * (call.projected is None)
     phrases += [phrase for step in reading.attentions for phrase in _attention(step, width)]
@@ -67,12 +74,12 @@ def _attention(step: Attention, width: int) -> Iterator[str]:
 
 
 def _feed_forward(step: FeedForward) -> str:
-    activation = step.activation or _say("no-activation")
+    activation = ACTIVATIONS[step.activation] or _say("no-activation")
     return _say("gated" if step.gate else "network", n=len(step.first.bias), activation=activation)
 
 
 def _norm(norm: Norm) -> str:
-    name = "RMSNorm" if norm.options["centred"] == "nowhere" else "LayerNorm"
+    name = "RMSNorm" if norm.formula.centred is Centred.NOWHERE else "LayerNorm"
     return _say(
         "norm" if norm.roots else "plain-norm",
         name=name,

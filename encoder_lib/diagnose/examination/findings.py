@@ -19,6 +19,7 @@ class Findings:
     not_judged: list[str] = field(default_factory=list)
     mask: str = ""  # these two are phrases of the description
     positions: str = ""
+    maskless: bool = False
 
     def add(self, ids: str, place: Place | None, block: int | None = None) -> None:
         for name in ids.split():

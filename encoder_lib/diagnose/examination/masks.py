@@ -14,10 +14,17 @@ from encoder_lib.diagnose.examination.following import Followed, call_again, fol
 from encoder_lib.diagnose.examination.read_attention import maskings, numbers_in
 from encoder_lib.diagnose.examination.reading import Reading
 from encoder_lib.diagnose.examination.recorder import Pressure
-from encoder_lib.diagnose.examination.reference import Attention, Masking, Recipe
+from encoder_lib.diagnose.examination.reference import (
+    ON_THE_SCORES,
+    Attention,
+    How,
+    Masking,
+    Recipe,
+)
 from encoder_lib.diagnose.examination.running import Run
 from encoder_lib.diagnose.examination.tape import Place
 from encoder_lib.diagnose.examination.trials import largest_score
+from encoder_lib.diagnose.formulas import padded_either, padded_queries
 from encoder_lib.diagnose.problems import summary_of
 from encoder_lib.messages import text
 
@@ -55,19 +62,19 @@ class Attempt:
 
 def _ids(masking: Masking) -> set[str]:
     how, amount = masking.how, masking.amount
-    hides = how in ("fill", "fill safely", "add") and amount <= WEAK_FILL
+    hides = how in ON_THE_SCORES and amount <= WEAK_FILL
     facts = {
-        "mask-ignored": how == "nothing",
+        "mask-ignored": how is How.NOTHING,
         "mask-inverted": masking.inverted,
         "mask-misaligned": bool(masking.misaligned),
         # With -∞, the rows of padding become NaN. With anything else, hiding them too is harmless.
-        "mask-on-queries": masking.hides == "queries"
-        or (masking.hides == "both" and how == "fill" and amount == -np.inf),
-        "mask-after-softmax": how == "fill weights",
-        "mask-added": how == "add" and not hides,
-        "mask-fill-zero": how == "fill" and abs(amount) <= NO_FILL,
+        "mask-on-queries": masking.hides is padded_queries
+        or (masking.hides is padded_either and how is How.FILL and amount == -np.inf),
+        "mask-after-softmax": how is How.FILL_WEIGHTS,
+        "mask-added": how is How.ADD and not hides,
+        "mask-fill-zero": how is How.FILL and abs(amount) <= NO_FILL,
         "mask-fill-small": hides and amount > LOWEST_SCORE,
-        UNNAMED: how == "fill" and not hides and abs(amount) > NO_FILL,
+        UNNAMED: how is How.FILL and not hides and abs(amount) > NO_FILL,
     }
     return {name for name, holds in facts.items() if holds}
 
@@ -102,7 +109,7 @@ def judge_mask(reading: Reading, plan: Plan, findings: Findings) -> Call:
         _name(_attempt(reading, mask, reading.run), findings)
         return call
     sure = [each for each in plan.masks if each.sure]
-    scrambled = any("across heads" in step.splits for step in reading.attentions)
+    scrambled = any(step.across_heads for step in reading.attentions)
     if call.content.kind == "images" or reading.across or scrambled:
         findings.not_judged += [text("examine.around.mask")] * bool(sure)
         return call
@@ -125,7 +132,7 @@ def judge_mask(reading: Reading, plan: Plan, findings: Findings) -> Call:
     elif own := _best(reading, _own_masks(reading, call))[0]:
         return _settle(reading, own, findings)
     else:
-        findings.mask = text("examine.mask.none")
+        findings.mask, findings.maskless = text("examine.mask.none"), True
     return call
 
 

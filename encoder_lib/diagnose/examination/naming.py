@@ -12,6 +12,7 @@ from encoder_lib.diagnose.examination.limits import TOLERANCE
 from encoder_lib.diagnose.examination.origins import where_shared, where_unregistered
 from encoder_lib.diagnose.examination.reading import Reading
 from encoder_lib.diagnose.examination.reference import (
+    GELUS,
     Attention,
     FeedForward,
     Given,
@@ -21,13 +22,24 @@ from encoder_lib.diagnose.examination.reference import (
 )
 from encoder_lib.diagnose.examination.tape import upstream
 from encoder_lib.diagnose.examination.wiring import Sublayer, Wiring
+from encoder_lib.diagnose.formulas import (
+    Centred,
+    Merge,
+    NormAt,
+    Skip,
+    eps_outside_root,
+    no_root,
+    relu,
+    split_and_transpose,
+    unchanged,
+)
 from encoder_lib.messages import text
 
 LARGEST_EPS = 0.099  # beside a variance near 1, a tenth is no longer a safeguard
 NORM_POSITIONS = {
-    "on the input": "pre-norm",
-    "before the skip": "residual-from-normalised",
-    "on the result": "norm-before-sum",
+    NormAt.INPUT: "pre-norm",
+    NormAt.INPUT_AND_SKIP: "residual-from-normalised",
+    NormAt.RESULT: "norm-before-sum",
 }
 
 
@@ -120,11 +132,11 @@ def _name_scores(step: Attention, width: int, block: int, findings: Findings) ->
 
 
 def _name_heads(step: Attention, block: int, findings: Findings) -> None:
-    if "across heads" in step.splits:
+    if step.across_heads:
         findings.add("attends-across-heads", step.places["split"], block)
-    elif set(step.splits) != {"transposed"}:
+    elif set(step.splits) != {split_and_transpose}:
         findings.add("heads-split-without-transpose", step.places["split"], block)
-    if step.merge.startswith("reshaped") and "across heads" not in step.splits:
+    if step.merge in (Merge.RESHAPED, Merge.RESHAPED_HEADS_FIRST) and not step.across_heads:
         findings.add("heads-merged-without-transpose", step.places["merge"], block)
     if sliced := next((each for each in step.projections if each.sliced), None):
         findings.add("split-before-projection", sliced.place, block)
@@ -169,15 +181,15 @@ def _has_idle_blocks(reading: Reading, wiring: Wiring) -> bool:
 
 def _name_feed_forward(step: FeedForward, block: int, findings: Findings) -> None:
     place = step.places["activation"]
-    if step.afterwards:
+    if step.afterwards is not unchanged:
         findings.add("activation-misplaced", step.places["afterwards"], block)
     if step.gate:
         findings.add("gated-feed-forward", place, block)
-    if step.activation.startswith("GELU"):
+    if step.activation in GELUS:
         findings.add("gelu", place, block)
-    elif step.activation not in ("", "ReLU") and not step.gate:
+    elif step.activation not in (unchanged, relu) and not step.gate:
         findings.add("other-activation", place, block)
-    elif not (step.activation or step.gate or step.afterwards):
+    elif step.activation is step.afterwards is unchanged and not step.gate:
         findings.add("activation-missing", place, block)
 
 
@@ -186,25 +198,25 @@ def _name_joints(reading: Reading, wiring: Wiring, sublayer: Sublayer, findings:
     total, norm, block = sublayer.total, sublayer.norm, sublayer.block
     position = sublayer.norm_at
     if not wiring.blocks and not total:
-        if norm and position == "after the sum":
+        if norm and position is NormAt.SUM:
             findings.unsure("wiring", norm.place)
         elif norm:
             findings.add("pre-norm", norm.place)
         return
-    if position == "before the skip" and _starts_on_normalised_embeddings(
+    if position is NormAt.INPUT_AND_SKIP and _starts_on_normalised_embeddings(
         reading, wiring, sublayer
     ):
-        position = sublayer.norm_at = "on the input"
+        position = sublayer.norm_at = NormAt.INPUT
     if name := NORM_POSITIONS.get(position):
-        joint = total if position == "before the skip" else norm
+        joint = total if position is NormAt.INPUT_AND_SKIP else norm
         findings.add(name, (joint or sublayer.step).place, block)
     elif norm is None and wiring.blocks:
         findings.add("norm-missing", (total or sublayer.step).place, block)
     if total is None:
-        after = norm if position == "after the sum" else None
+        after = norm if position is NormAt.SUM else None
         end = reading.states.first(sublayer.step)
         findings.add("residual-missing", after.place if after else end.place, block)
-    elif sublayer.skip == "block input":
+    elif sublayer.skip is Skip.BLOCK_INPUT:
         findings.add("residual-from-block-input", total.place, block)
 
 
@@ -212,24 +224,24 @@ def _starts_on_normalised_embeddings(reading: Reading, wiring: Wiring, sublayer:
     """ModernBERT's first block has no norm of its own, since the embeddings have just had one."""
     first, *others = wiring.sublayers
     embeds = reading.run.call.content.kind != "vectors"
-    return embeds and sublayer is first and all(each.norm_at == "on the input" for each in others)
+    return embeds and sublayer is first and all(each.norm_at is NormAt.INPUT for each in others)
 
 
 def _name_norm(norm: Norm, findings: Findings) -> None:
-    options, is_rms = norm.options, norm.options["centred"] == "nowhere"
+    formula, is_rms = norm.formula, norm.formula.centred is Centred.NOWHERE
     facts = {
-        "norm-over-wrong-axis": (options["axes"] != (-1,), "axis"),
-        "unbiased-variance": (options["unbiased"], "variance"),
-        "eps-outside-root": (options["root"] == "of the variance" and not is_rms, "eps"),
-        "root-missing": (options["root"] == "none", "eps"),
-        "eps-ignored": (norm.eps == 0, ""),
-        "mean-not-subtracted": (options["centred"] == "in the variance", ""),
+        "norm-over-wrong-axis": (formula.axes != (-1,), "axis"),
+        "unbiased-variance": (formula.unbiased, "variance"),
+        "eps-outside-root": (formula.spread is eps_outside_root and not is_rms, "eps"),
+        "root-missing": (formula.spread is no_root, "eps"),
+        "eps-ignored": (norm.eps == 0, "end"),
+        "mean-not-subtracted": (formula.centred is Centred.IN_THE_VARIANCE, "end"),
         "rms-norm": (is_rms, "axis"),
-        "weight-or-bias-unused": (norm.idle_weight and not (is_rms and norm.roots), ""),
+        "weight-or-bias-unused": (norm.idle_weight and not (is_rms and norm.roots), "end"),
     }
     for name, (holds, stage) in facts.items():
         if holds:
-            findings.add(name, norm.places.get(stage) or norm.places["end"])
+            findings.add(name, norm.places[stage] or norm.places["end"])
     if norm.eps >= LARGEST_EPS:
         findings.wrong("eps", norm.places["eps"] or norm.places["end"], eps=f"{norm.eps:.3g}")
     if norm.distorted:

@@ -15,12 +15,17 @@ from encoder_lib.diagnose.examination.reading import read_part
 from encoder_lib.diagnose.examination.running import record
 from encoder_lib.diagnose.examination.searching import Understood, not_called
 from encoder_lib.diagnose.examination.states import NotUnderstood
-from encoder_lib.diagnose.examination.verdict import guarded, report_on, unchecked, understand
+from encoder_lib.diagnose.examination.verdict import (
+    findings_in,
+    guarded,
+    report_on,
+    unchecked,
+    understand,
+)
 from encoder_lib.diagnose.examination.wiring import read_wiring
 from encoder_lib.diagnose.problems import Problem
 from encoder_lib.diagnose.report import Report
 from encoder_lib.diagnose.trial import try_function
-from encoder_lib.messages import text
 
 
 def diagnose_module(part: str, module: nn.Module) -> Report:
@@ -58,9 +63,9 @@ def _judge(part: str, make: Callable[[], Specimen]) -> Report:
     }.get(part, len(reading.branches) == 1)
     if not is_the_part:
         return unchecked(part, worded("not-understood", "other-part", None, part=part))
-    report = report_on(part, found, projected=part == "multi_head")
-    maskless = text("examine.mask.none") in report.description
-    if part == "masked_attention" and maskless and report.verdict != "wrong":
+    findings = findings_in(found, projected=part == "multi_head")
+    report = report_on(part, found, findings)
+    if part == "masked_attention" and findings.maskless and report.verdict != "wrong":
         return unchecked(part, worded("not-understood", "no-mask", None))
     return report
 

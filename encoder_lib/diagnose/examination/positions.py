@@ -22,7 +22,7 @@ from encoder_lib.diagnose.examination.tape import (
     replay,
     upstream,
 )
-from encoder_lib.diagnose.formulas import Array, positional_encoding
+from encoder_lib.diagnose.formulas import Array, Layout, PositionalEncoding
 from encoder_lib.diagnose.matching import explain
 from encoder_lib.diagnose.probes import Probe
 from encoder_lib.messages import text
@@ -143,7 +143,7 @@ def name_table(table: Table, findings: Findings, optional: bool = False) -> None
     ids = None
     if width % 2 == 0:
         # A learned row, such as a segment's, may have been added to the whole of a fixed table.
-        rows = rows - rows[0] + positional_encoding(1, width) if table.learned else rows
+        rows = rows - rows[0] + PositionalEncoding()(1, width) if table.learned else rows
         results = [(Probe({"length": len(e), "d_model": width}), e) for e in (rows[:4], rows)]
         ids = next(iter(explain("positional_encoding", results)), None)
     if ids is None and width % 2 == 0 and _is_the_papers_in_half_precision(rows):
@@ -165,7 +165,7 @@ def name_table(table: Table, findings: Findings, optional: bool = False) -> None
 
 
 def _is_the_papers_in_half_precision(rows: Array) -> bool:
-    exact = torch.from_numpy(positional_encoding(*rows.shape))
+    exact = torch.from_numpy(PositionalEncoding()(*rows.shape))
     halves = (torch.float16, torch.bfloat16)
     return any(
         torch.tensor(rows).to(each).double().equal(torch.tensor(rows))
@@ -178,8 +178,8 @@ def numbering(rows: Array) -> list[int]:
     """Which rows of the paper's table these are, if they all are."""
     if rows.shape[1] % 2:
         return []
-    for layout in ("interleaved", "split", "tensor2tensor"):
-        table = positional_encoding(MOST_POSITIONS, rows.shape[1], layout=layout)
+    for layout in Layout:
+        table = PositionalEncoding(layout=layout)(MOST_POSITIONS, rows.shape[1])
         numbers = (rows @ table.T).argmax(1)
         if close(rows, table[numbers], 2e-4):  # float32 rounds an angle near 1,000 by 6e-5
             return numbers.tolist()

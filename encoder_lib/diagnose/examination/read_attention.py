@@ -9,12 +9,14 @@ import numpy as np
 from encoder_lib.diagnose.examination.read_heads import Operand, read_role
 from encoder_lib.diagnose.examination.read_linear import read_projection
 from encoder_lib.diagnose.examination.reference import (
-    MERGES,
     Attention,
     Given,
+    How,
     Masking,
     Recipe,
     close,
+    interleaved,
+    tiled,
     tolerance_at,
 )
 from encoder_lib.diagnose.examination.states import Holder, NotUnderstood, States, place_of
@@ -26,7 +28,14 @@ from encoder_lib.diagnose.examination.tape import (
     provenance,
     upstream,
 )
-from encoder_lib.diagnose.formulas import Array
+from encoder_lib.diagnose.formulas import (
+    Array,
+    Merge,
+    padded_either,
+    padded_keys,
+    padded_queries,
+    split_and_transpose,
+)
 
 MOVES = {"clone", "cat", "stack", "copy", "to_copy", "mul", "div", "index_put", "masked_fill"}
 SOFTMAX = ("softmax", "safe_softmax", "exp")
@@ -114,7 +123,7 @@ def read_attention(states: States, group: Group) -> Attention:
             "scores": group.scores[0].place,
             "scale": _scaling(scalings) or group.scores[0].place,
             "mask": place_of(scored, "masked_fill", "where", "add", "index_put", "mul") or softmax,
-            "split": next((r.place for r in roles if r.split != "transposed"), None),
+            "split": next((r.place for r in roles if r.split is not split_and_transpose), None),
             "merge": _merging(group, len(values.linear.bias)),
         },
     )
@@ -167,9 +176,7 @@ def _fit(states: States, attention: Attention, weights: Array, seen: Array) -> b
     inputs = [states.values[step] for step in attention.inputs]
     padding = states.setting.padding
     products, v = attention.products(states.setting, *inputs)
-    if products.shape[-1] != v.shape[-2] or (
-        padding is not None and "across heads" in attention.splits
-    ):
+    if products.shape[-1] != v.shape[-2] or (padding is not None and attention.across_heads):
         return False
     nudge = 1.01 if padding is None else 1.25  # tokens of padding are much alike
     for recipe, swapped in _recipes(attention, inputs[0].shape[-1], products, weights, padding):
@@ -224,25 +231,26 @@ def maskings(attention: Attention, numbers: Iterable[float] = ()) -> list[Maskin
     fills = {
         n * scale for n in (*attention.numbers, *numbers) for scale in (1, attention.recipe.scale)
     }
-    hiding = [Masking(), Masking("fill", -1e9), Masking("add", -1e9), Masking("fill safely")]
-    failing = [Masking("fill", 0), *(Masking("fill weights", n) for n in (0, -1e9, -np.inf))]
-    failing += [Masking("add", 1), Masking("add", -1)]
+    hiding = [Masking(), Masking(How.FILL, -1e9), Masking(How.ADD, -1e9), Masking(How.FILL_SAFELY)]
+    failing = [Masking(How.FILL, 0), *(Masking(How.FILL_WEIGHTS, n) for n in (0, -1e9, -np.inf))]
+    failing += [Masking(How.ADD, 1), Masking(How.ADD, -1)]
     ways = [
-        replace(each, hides=hides, inverted=inverted)  # type: ignore[arg-type]
-        for inverted, hides in product((False, True), ("keys", "both", "queries"))
+        replace(each, hides=hides, inverted=inverted)
+        for inverted, hides in product((False, True), (padded_keys, padded_either, padded_queries))
         for each in hiding + failing
     ]
-    misaligned = [Masking(misaligned="tiled"), Masking(misaligned="interleaved")]
-    return [ways[0], Masking("nothing"), *ways[1:], *misaligned] + [
-        Masking("fill", n) for n in sorted(fills)
+    misaligned = [Masking(misaligned=tiled), Masking(misaligned=interleaved)]
+    return [ways[0], Masking(How.NOTHING), *ways[1:], *misaligned] + [
+        Masking(How.FILL, n) for n in sorted(fills)
     ]
 
 
 def _join(states: States, attention: Attention, merged: Node, where: Array) -> None:
     inputs = [states.values[step] for step in attention.inputs]
     output = next((child for child in merged.children if child.product == "projection"), None)
-    for attention.merge, order in MERGES.items():
+    for attention.merge in Merge:
         if output:
+            order = attention.merge.value
             holder = Holder(merged, where.transpose(order).reshape(*inputs[0].shape[:2], -1))
             projection = read_projection(output, holder)
             if projection is None or projection.linear.sliced:

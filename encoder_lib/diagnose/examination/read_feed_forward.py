@@ -8,9 +8,10 @@ from encoder_lib.diagnose.examination.read_linear import (
     read_projection,
     source_of,
 )
-from encoder_lib.diagnose.examination.reference import ACTIVATIONS, FeedForward, Given, Linear
+from encoder_lib.diagnose.examination.reference import ACTIVATIONS, FeedForward, Given, Linear, gelu
 from encoder_lib.diagnose.examination.states import NotUnderstood, States
 from encoder_lib.diagnose.examination.tape import Node, downstream
+from encoder_lib.diagnose.formulas import relu, unchanged
 
 
 def read_feed_forward(states: States, first: Node) -> FeedForward:
@@ -31,18 +32,19 @@ def read_feed_forward(states: States, first: Node) -> FeedForward:
     x, inner = states.values[step], list({each.fingerprint: each for each in inner}.values())
     for activated, gate in _pairs(inner):
         before, factor = activated(x, states.setting), gate(x, states.setting) if gate else 1
-        for name, activation in ACTIVATIONS.items():
+        for activation in ACTIVATIONS:
             for holder in states.find(activation(before) * factor):
                 outer = holder.node is second.parents[0] and read_projection(second, holder)
                 if outer and not outer.linear.sliced:
+                    acts_at = second if activation is unchanged else holder.node
                     network = FeedForward(
                         inputs=(step,),
                         first=activated,
                         gate=gate,
-                        activation=name,
+                        activation=activation,
                         second=outer.linear,
                         place=second.place,
-                        places={"activation": holder.node.place if name else second.place},
+                        places={"activation": acts_at.place},
                     )
                     if _complete(states, network):
                         return network
@@ -61,8 +63,8 @@ def _pairs(inner: list[Linear]) -> Iterator[tuple[Linear, Linear | None]]:
 
 def _complete(states: States, network: FeedForward) -> bool:
     result = network(states.setting, states.values[network.inputs[0]])
-    for name in ("ReLU", "GELU", ""):
-        if holders := states.find(ACTIVATIONS[name](result)):
-            network.afterwards, network.places["afterwards"] = name, holders[0].node.place
+    for activation in (relu, gelu, unchanged):
+        if holders := states.find(activation(result)):
+            network.afterwards, network.places["afterwards"] = activation, holders[0].node.place
             return states.add(network, holders)
     return False

@@ -13,7 +13,7 @@ from encoder_lib.diagnose.examination.read_linear import (
 from encoder_lib.diagnose.examination.reference import SPLITS, Linear, Rotation, Step, close
 from encoder_lib.diagnose.examination.states import NotUnderstood, States
 from encoder_lib.diagnose.examination.tape import Node, Place, View, provenance, upstream
-from encoder_lib.diagnose.formulas import Array
+from encoder_lib.diagnose.formulas import Array, Split, split_across_heads, split_and_transpose
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Role:
 
     source: Step
     linear: Linear
-    split: str
+    split: Split
     heads: int
     matrices: Array  # (sentences, heads): the number of each one's matrix among the operands'
     rotation: Rotation | None
@@ -77,16 +77,17 @@ def read_role(states: States, operands: list[Operand]) -> Role:
     matrices = np.argsort(sentence, kind="stable").reshape(batch, -1)
     labels = labels[matrices]
     tokens = np.arange(batch * length).reshape(batch, length, 1)
-    for split, cut in SPLITS.items():
-        heads = labels.shape[2 if split == "across heads" else 1]
-        columns = labels[0, :, 0].ravel() if split == "transposed" else np.unique(labels % total)
+    for split in SPLITS:
+        heads = labels.shape[2 if split is split_across_heads else 1]
+        sound = split is split_and_transpose
+        columns = labels[0, :, 0].ravel() if sound else np.unique(labels % total)
         whole = tokens * total + columns
         fits = (
             whole.size == labels.size
             and columns.max() < total
             and len(columns) == heads * labels.shape[3]
         )
-        if fits and np.array_equal(cut(whole, heads), labels):
+        if fits and np.array_equal(split(whole, heads), labels):
             break
     else:
         raise failure
@@ -94,7 +95,7 @@ def read_role(states: States, operands: list[Operand]) -> Role:
     if rotated:
         seen = stacked([one.view.values for one in operands])[matrices]
         seen = seen / stacked([each.factor for each in traced])[0, 0, 0]
-        before = cut(linear(states.values[source], states.setting), heads)
+        before = split(linear(states.values[source], states.setting), heads)
         if not (rotation := _read_rotation(before, seen)):
             raise failure
     place = _cutting(operands[0].view.node, labels.shape[-1])

@@ -1,10 +1,9 @@
 """Reads the norms that are applied to a value, by running their operations on other numbers."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -12,13 +11,22 @@ from encoder_lib.diagnose.examination.copying import storage_of
 from encoder_lib.diagnose.examination.reference import Norm, Step, close
 from encoder_lib.diagnose.examination.states import ORDERS, States, arranged, place_of
 from encoder_lib.diagnose.examination.tape import Node, made_of, replay, upstream
-from encoder_lib.diagnose.formulas import Array, layer_norm
+from encoder_lib.diagnose.formulas import (
+    Array,
+    Centred,
+    LayerNorm,
+    Spread,
+    eps_outside_root,
+    no_root,
+    root_of_sum,
+)
+from encoder_lib.diagnose.parts import WRONG_AXES
 
-AXES = ((-1,), (1,), (0,), (0, 1), (1, 2), (0, 2), (0, 1, 2))
-FORMS: list[dict[str, Any]] = [
-    {"axes": axes, "root": root, "centred": centred, "unbiased": unbiased}
-    for axes, root, centred, unbiased in product(
-        AXES, ("of the sum", "none"), ("everywhere", "nowhere", "in the variance"), (False, True)
+# What can be told apart where ε does not show. Its place is found afterwards, by `_with_eps`.
+FORMS = [
+    LayerNorm(axes=axes, spread=spread, centred=centred, unbiased=unbiased)
+    for axes, spread, centred, unbiased in product(
+        ((-1,), *WRONG_AXES), (root_of_sum, no_root), Centred, (False, True)
     )
 ]
 LARGE, SMALL = 1e7, 1e-7  # inputs of such sizes hide ε, and show it
@@ -40,7 +48,7 @@ def read_norms(states: States, step: Step, only: Node | None = None) -> Iterator
 
     @cache
     def normalised(form: int) -> Array:
-        return layer_norm(x * LARGE, 1, 0, 0, **FORMS[form])
+        return FORMS[form](x * LARGE, 1, 0, 0)
 
     explained: set[Node] = set()
     for end in reversed([node for node in inside if only in (None, node)]):
@@ -103,24 +111,28 @@ def _as_a_value(weight: Array, shape: tuple[int, ...]) -> list[Array]:
 
 
 def _with_eps(
-    plain: Callable[[Array], Array], x: Array, form: dict[str, Any]
-) -> tuple[float, dict[str, Any]] | None:
+    plain: Callable[[Array], Array], x: Array, form: LayerNorm
+) -> tuple[float, LayerNorm] | None:
     """ε is measured on small numbers, and its place settled on tokens of every size."""
     small = x * SMALL
     top = np.unravel_index(np.abs(x).argmax(), x.shape)
-    ratio = layer_norm(small, 1, 0, 0, **form)[top] / plain(small)[top]
-    centred = small - small.mean(form["axes"], keepdims=True) * (form["centred"] == "everywhere")
-    spread = centred[top] / layer_norm(small, 1, 0, 0, **form)[top]
-    guesses = {"of the sum": spread**2 * (ratio**2 - 1), "of the variance": spread * (ratio - 1)}
-    if form["root"] == "none":
-        guesses = {"none": guesses["of the variance"]}
+    without_eps = form(small, 1, 0, 0)[top]
+    ratio = without_eps / plain(small)[top]
+    centred = small - small.mean(form.axes, keepdims=True) * (form.centred is Centred.EVERYWHERE)
+    divisor = centred[top] / without_eps
+    guesses: dict[Spread, float] = {no_root: divisor * (ratio - 1)}
+    if form.spread is not no_root:
+        guesses = {
+            root_of_sum: divisor**2 * (ratio**2 - 1),
+            eps_outside_root: divisor * (ratio - 1),
+        }
     graded = x * np.logspace(1, -13, x[..., 0].size).reshape(*x.shape[:2], 1)
     seen = plain(graded)
-    for root, guess in guesses.items():
+    for spread, guess in guesses.items():
         eps = float(guess) if abs(ratio - 1) > 1e-10 else 0.0
-        options: dict[str, Any] = {**form, "root": root}
-        if eps >= 0 and close(seen, layer_norm(graded, 1, 0, eps, **options)):
-            return eps, options
+        formula = replace(form, spread=spread)
+        if eps >= 0 and close(seen, formula(graded, 1, 0, eps)):
+            return eps, formula
     return None
 
 
@@ -130,7 +142,7 @@ def _norm(
     gain: Weight,
     bias: Weight,
     eps: float,
-    options: dict[str, Any],
+    formula: LayerNorm,
 ) -> Norm:
     end = nodes[-1]
     own = list(end.owner.parameters()) if end.owner else []
@@ -143,7 +155,7 @@ def _norm(
         gain=gain.values,
         bias=bias.values,
         eps=eps,
-        options=options,
+        formula=formula,
         roots=roots,
         distorted=gain.distorted,
         stray=bool(own) and end.owner not in states.specimen.modules,

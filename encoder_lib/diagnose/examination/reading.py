@@ -28,7 +28,7 @@ from encoder_lib.diagnose.examination.states import (
     offsets,
 )
 from encoder_lib.diagnose.examination.tape import Node, Tape, downstream, upstream
-from encoder_lib.diagnose.formulas import Array
+from encoder_lib.diagnose.formulas import Array, Centred
 
 NORM_OPERATIONS = 30  # more than any norm takes, written out by hand
 
@@ -178,7 +178,7 @@ def _enter(states: States, start: Holder) -> Given:
             trial.add(given := Given(spot=holder.spot), [holder])
             for norm in read_norms(trial, given, only=start.node):
                 if close(norm(states.setting, holder.values), start.values):
-                    if norm.options["centred"] == "everywhere":
+                    if norm.formula.centred is Centred.EVERYWHERE:
                         return _begin(states, holder)
                     found.append(holder)
     return _begin(states, [*found, start][0])

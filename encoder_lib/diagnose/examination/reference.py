@@ -5,7 +5,7 @@ A value is always (sentences, tokens, width), whatever order the model keeps the
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from enum import Enum, auto
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from encoder_lib.diagnose import formulas
 from encoder_lib.diagnose.examination.limits import TOLERANCE
 from encoder_lib.diagnose.examination.recorder import Pressure
 from encoder_lib.diagnose.examination.tape import Place
-from encoder_lib.diagnose.formulas import Array, softmax
+from encoder_lib.diagnose.formulas import Array, Merge, Split, softmax
 
 Order = tuple[int, ...]  # the axes of a value, from the outermost in memory to the innermost
 
@@ -85,34 +85,48 @@ class Norm(Step):
     gain: Array
     bias: Array
     eps: float
-    options: dict[str, Any]  # those of `formulas.layer_norm`
+    formula: formulas.LayerNorm
     roots: frozenset[int]
     distorted: bool  # the gain is the absolute value of the weight
     stray: bool  # its module has weights, and is no part of the model: made in `forward`, say
     idle_weight: bool  # its module has a gain or a bias that nothing reads
 
     def __call__(self, setting: Setting, *inputs: Array) -> Array:
-        return formulas.layer_norm(inputs[0], self.gain, self.bias, self.eps, **self.options)
+        return self.formula(inputs[0], self.gain, self.bias, self.eps)
 
 
-def _erf(x: Array) -> Array:
-    return torch.erf(torch.from_numpy(x)).numpy()  # NumPy has none
+def gelu(x: Array) -> Array:
+    """With torch's erf: NumPy has none, and Python's is slow on a model's arrays."""
+    return x * (1 + torch.erf(torch.from_numpy(x / 2**0.5)).numpy()) / 2
 
 
-ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
-    "ReLU": formulas.ACTIVATIONS["relu"],
-    "GELU": lambda x: x * (1 + _erf(x / 2**0.5)) / 2,
-    "GELU (tanh)": formulas.ACTIVATIONS["gelu by tanh"],
-    "GELU (sigmoid)": formulas.ACTIVATIONS["gelu by sigmoid"],
-    "": lambda x: x,
-    "SiLU": lambda x: x / (1 + np.exp(-x)),
-    "ReLU6": lambda x: x.clip(0, 6),
-    "ReLU²": lambda x: np.maximum(x, 0) ** 2,
-    "ELU": lambda x: np.where(x > 0, x, np.expm1(x)),
-    "Mish": lambda x: x * np.tanh(np.logaddexp(0, x)),
-    "tanh": np.tanh,
-    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    **{f"LeakyReLU({a})": lambda x, a=a: np.maximum(x, a * x) for a in (0.01, 0.1, 0.2)},
+def relu6(x: Array) -> Array:
+    return x.clip(0, 6)
+
+
+def _leaky_relu(slope: float) -> formulas.Step:
+    return lambda x: np.maximum(x, slope * x)
+
+
+GELUS: dict[formulas.Step, str] = {
+    gelu: "GELU",
+    formulas.gelu_by_tanh: "GELU (tanh)",
+    formulas.gelu_by_sigmoid: "GELU (sigmoid)",
+}
+
+# In the order in which they are tried, each with its name in a description.
+ACTIVATIONS: dict[formulas.Step, str] = {
+    formulas.relu: "ReLU",
+    **GELUS,
+    formulas.unchanged: "",
+    lambda x: x / (1 + np.exp(-x)): "SiLU",
+    relu6: "ReLU6",
+    lambda x: np.maximum(x, 0) ** 2: "ReLU²",
+    lambda x: np.where(x > 0, x, np.expm1(x)): "ELU",
+    lambda x: x * np.tanh(np.logaddexp(0, x)): "Mish",
+    np.tanh: "tanh",
+    lambda x: 1 / (1 + np.exp(-x)): "sigmoid",
+    **{_leaky_relu(slope): f"LeakyReLU({slope})" for slope in (0.01, 0.1, 0.2)},
 }
 
 
@@ -120,35 +134,27 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 class FeedForward(Step):
     first: Linear
     gate: Linear | None
-    activation: str
+    activation: formulas.Step
     second: Linear
-    afterwards: str = ""  # an activation on the result
+    afterwards: formulas.Step = formulas.unchanged  # an activation on the result
 
     def __call__(self, setting: Setting, *inputs: Array) -> Array:
-        hidden = ACTIVATIONS[self.activation](self.first(inputs[0], setting))
+        hidden = self.activation(self.first(inputs[0], setting))
         if self.gate:
             hidden = hidden * self.gate(inputs[0], setting)
-        return ACTIVATIONS[self.afterwards](self.second(hidden, setting))
+        return self.afterwards(self.second(hidden, setting))
 
 
-def _across_heads(y: Array, heads: int) -> Array:
-    return y.reshape(*y.shape[:2], heads, -1)
+def _split_keys_by_reshape(y: Array, heads: int) -> Array:
+    return y.reshape(len(y), heads, -1, y.shape[1]).swapaxes(2, 3)
 
 
-SPLITS: dict[str, Callable[[Array, int], Array]] = {
-    "transposed": lambda y, heads: _across_heads(y, heads).swapaxes(1, 2),
-    "reshaped": lambda y, heads: y.reshape(len(y), heads, y.shape[1], -1),
-    "reshaped for keys": lambda y, heads: y.reshape(len(y), heads, -1, y.shape[1]).swapaxes(2, 3),
-    "across heads": _across_heads,
-}
-
-# The order in which (sentences, heads, tokens, d_v) is read into (sentences, tokens, width).
-MERGES: dict[str, Order] = {
-    "transposed": (0, 2, 1, 3),
-    "interleaved": (0, 2, 3, 1),
-    "reshaped": (0, 1, 2, 3),
-    "reshaped, heads first": (1, 0, 2, 3),
-}
+SPLITS: tuple[Split, ...] = (
+    formulas.split_and_transpose,
+    formulas.split_by_reshape,
+    _split_keys_by_reshape,
+    formulas.split_across_heads,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,27 +172,41 @@ class Rotation:
         return result
 
 
+class How(Enum):
+    """How a mask is applied."""
+
+    FILL = auto()
+    FILL_SAFELY = auto()  # and weights that are NaN become 0
+    ADD = auto()
+    FILL_WEIGHTS = auto()
+    NOTHING = auto()
+
+
+ON_THE_SCORES = (How.FILL, How.FILL_SAFELY, How.ADD)
+
+
+def tiled(sentence: Array, head: Array) -> Array:
+    return (sentence * head.size + head) % sentence.size
+
+
+def interleaved(sentence: Array, head: Array) -> Array:
+    return (head * sentence.size + sentence) // head.size
+
+
 @dataclass(frozen=True)
 class Masking:
     """What is done about padding. The default is right."""
 
-    how: Literal["fill", "add", "fill safely", "fill weights", "nothing"] = "fill"
+    how: How = How.FILL
     amount: float = -np.inf
-    hides: Literal["keys", "queries", "both"] = "keys"
+    hides: formulas.Step = formulas.padded_keys
     inverted: bool = False
-    misaligned: Literal["", "tiled", "interleaved"] = ""
+    misaligned: Callable[[Array, Array], Array] | None = None  # whose mask each head gets
 
     def hidden(self, padding: Array, heads: int) -> Array:
-        batch = len(padding)
-        sentence, head = np.ogrid[:batch, :heads]
-        whose = {
-            "": sentence,
-            "tiled": (sentence * heads + head) % batch,
-            "interleaved": (head * batch + sentence) // heads,
-        }[self.misaligned]
-        flags = padding[whose] ^ self.inverted
-        rows, columns = flags[..., None], flags[..., None, :]
-        return {"keys": columns, "queries": rows, "both": rows | columns}[self.hides]
+        sentence, head = np.ogrid[: len(padding), :heads]
+        whose = self.misaligned(sentence, head) if self.misaligned else sentence
+        return self.hides(padding[whose] ^ self.inverted)
 
 
 @dataclass(frozen=True)
@@ -212,17 +232,17 @@ class Recipe:
             unseen |= abs(key - query) > self.window
         if self.chunk is not None:
             unseen |= key // self.chunk != query // self.chunk
-        how, amount = self.masking.how if padding is not None else "nothing", self.masking.amount
+        how, amount = self.masking.how if padding is not None else How.NOTHING, self.masking.amount
         if padding is not None:
             hidden = self.masking.hidden(padding, scores.shape[1])
-        if how in ("fill", "fill safely", "add"):
-            scores = np.where(hidden, scores + amount if how == "add" else amount, scores)
+        if how in ON_THE_SCORES:
+            scores = np.where(hidden, scores + amount if how is How.ADD else amount, scores)
         if unseen.any():
             scores = np.where(unseen, -np.inf, scores)
-        weights = softmax(scores, self.softmax_axes) if self.softmax_axes else scores  # type: ignore[arg-type]
-        if how == "fill safely":
+        weights = softmax(scores, self.softmax_axes) if self.softmax_axes else scores
+        if how is How.FILL_SAFELY:
             weights = np.nan_to_num(weights)
-        elif how == "fill weights":
+        elif how is How.FILL_WEIGHTS:
             weights = np.where(hidden, amount, weights)
         return times(weights, v) * self.late_scale
 
@@ -233,10 +253,10 @@ class Attention(Step):
 
     projections: tuple[Linear, ...]  # queries, keys, values
     heads: int
-    splits: tuple[str, ...]
+    splits: tuple[Split, ...]
     rotation: Rotation | None
     recipe: Recipe
-    merge: str = "transposed"
+    merge: Merge = Merge.TRANSPOSED
     output: Linear | None = None
     scaled_by_length: bool = False  # by the root of the number of tokens
     clamp: tuple[float | None, ...] | None = None  # the model's, on its scores
@@ -246,10 +266,14 @@ class Attention(Step):
     def d_k(self) -> int:
         return len(self.projections[0].bias) // self.heads
 
+    @property
+    def across_heads(self) -> bool:
+        return formulas.split_across_heads in self.splits
+
     def products(self, setting: Setting, *inputs: Array) -> tuple[Array, Array]:
         """q kᵀ and v, by heads."""
         q, k, v = (
-            SPLITS[split](projection(x, setting), self.heads)
+            split(projection(x, setting), self.heads)
             for projection, split, x in zip(
                 self.projections, self.splits, (inputs[1], inputs[1], inputs[0]), strict=True
             )
@@ -264,7 +288,7 @@ class Attention(Step):
         """Each recipe with its result, and the tolerance for that."""
         products, v = self.products(setting, *inputs)
         for recipe in recipes:
-            z = recipe(products, v, setting.padding).transpose(MERGES[self.merge])
+            z = recipe(products, v, setting.padding).transpose(self.merge.value)
             z = z.reshape(*inputs[0].shape[:2], -1)
             result = self.output(z, setting) if self.output else z
             yield recipe, result, tolerance_at(products * recipe.scale)

@@ -18,7 +18,7 @@ from encoder_lib.diagnose.examination.running import Run, record
 from encoder_lib.diagnose.examination.states import NotUnderstood
 from encoder_lib.diagnose.examination.tape import Tape
 from encoder_lib.diagnose.examination.wiring import Wiring, read_wiring
-from encoder_lib.diagnose.problems import Problem, from_exception, summary_of
+from encoder_lib.diagnose.problems import NoAttention, Problem, from_exception, summary_of
 from encoder_lib.messages import text
 
 MOST_CALLS = 600
@@ -80,7 +80,8 @@ def search(make: Callable[[], Specimen], plans: Plans) -> Understood | Problem:
                 break
     if failures:
         best = max(failures, key=lambda each: each.steps)
-        return worded("not-understood", best.what, best.place)
+        why = worded("not-understood", best.what, best.place)
+        return NoAttention(**vars(why)) if best.what == "no-attention" else why
     return not_called(furthest and furthest[1])
 
 

@@ -19,10 +19,12 @@ from encoder_lib.diagnose.examination.reference import (
     Recipe,
     Step,
     linears,
+    relu6,
 )
 from encoder_lib.diagnose.examination.running import Run, record
 from encoder_lib.diagnose.examination.states import place_of
 from encoder_lib.diagnose.examination.tape import Place, downstream
+from encoder_lib.diagnose.formulas import relu
 from encoder_lib.messages import text
 
 LENGTHS = (140, 72, 48, 30, 19, 10)  # 72 shows ModernBERT's window of ±64
@@ -91,14 +93,14 @@ def try_loud(reading: Reading, findings: Findings) -> None:
         return
     run = call_again(reading, call, None, Pressure(LOUD_PROJECTIONS, LOUD_PROJECTIONS**-2))
     step = _leaves_at(reading, run)
-    if isinstance(step, FeedForward) and step.activation == "ReLU":
+    if isinstance(step, FeedForward) and step.activation is relu:
         networks = [each for each in reading.branches if isinstance(each, FeedForward)]
         for each in networks:
-            each.activation = "ReLU6"
+            each.activation = relu6
         if _leaves_at(reading, run) is None:
             return
         for each in networks:
-            each.activation = "ReLU"
+            each.activation = relu
     if step:
         _name_loud(reading, step, run, findings)
 

@@ -66,7 +66,9 @@ def examine_module(model: nn.Module, args: tuple, kwargs: dict[str, Any]) -> Rep
             found = search(make, lambda specimen, _: given_plans(specimen, args, kwargs))
         else:
             found = understand(make)
-        return unchecked(name, found) if isinstance(found, Problem) else report_on(name, found)
+        if isinstance(found, Problem):
+            return unchecked(name, found)
+        return report_on(name, found, findings_in(found))
 
     return guarded(name, model, judge)
 
@@ -88,7 +90,7 @@ def understand(make: Callable[[], Specimen]) -> Understood | Problem:
     return found
 
 
-def report_on(name: str, found: Understood, projected: bool = False) -> Report:
+def findings_in(found: Understood, projected: bool = False) -> Findings:
     reading, wiring, findings = found.reading, found.wiring, Findings()
     call, unpadded = reading.run.call, reading.run.padding is None
     if unpadded:
@@ -111,7 +113,12 @@ def report_on(name: str, found: Understood, projected: bool = False) -> Report:
         findings.notes.append(text("examine.note.tokens-first"))
     around = {"before": not reading.starts_at_input, "after": _has_a_head(found)}
     findings.not_judged[:0] = [text(f"examine.around.{side}") for side in around if around[side]]
-    return report_of(name, findings, describe(reading, wiring, findings), wiring.blocks)
+    return findings
+
+
+def report_on(name: str, found: Understood, findings: Findings) -> Report:
+    description = describe(found.reading, found.wiring, findings)
+    return report_of(name, findings, description, found.wiring.blocks)
 
 
 def _has_a_head(found: Understood) -> bool:

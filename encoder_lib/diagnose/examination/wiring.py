@@ -1,16 +1,14 @@
 """Says of each sub-layer where its skip path starts and which norm is its own."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from encoder_lib.diagnose.examination.reading import Reading, before_norms, tip
 from encoder_lib.diagnose.examination.reference import Attention, FeedForward, Norm, Step, Sum
 from encoder_lib.diagnose.examination.states import NotUnderstood
 from encoder_lib.diagnose.examination.tape import downstream, upstream
+from encoder_lib.diagnose.formulas import NormAt, Skip
 
 POOLING = {"mean", "sum", "amax", "max", "clone", "index", "gather"}
-
-Position = Literal["after the sum", "on the input", "before the skip", "on the result", "nowhere"]
 
 
 @dataclass
@@ -18,9 +16,9 @@ class Sublayer:
     step: Attention | FeedForward
     block: int
     total: Sum | None = None
-    skip: Literal["own input", "block input", "none"] = "none"
+    skip: Skip = Skip.NONE
     norm: Norm | None = None
-    norm_at: Position = "nowhere"
+    norm_at: NormAt = NormAt.NOWHERE
 
 
 @dataclass
@@ -61,7 +59,7 @@ def read_wiring(reading: Reading) -> Wiring:
     last = sublayers[-1]
     if spare[1] and _is_a_decoders(reading, spare[1][0], last):
         reading.final, spare = spare[1][0].inputs[0], (spare[0], [])
-    unfinished = last.norm is None or (last.total is None and last.norm_at != "after the sum")
+    unfinished = last.norm is None or (last.total is None and last.norm_at is not NormAt.SUM)
     if (
         len(sublayers) > 1
         and unfinished
@@ -108,17 +106,17 @@ def _read_chain(reading: Reading, chain: list[Sublayer]) -> tuple[list[Norm], li
             result, on_result = before_norms(result.inputs[0])
             start, on_skip = before_norms(skip)
             if start is source and on_skip in (norms, norms[:-1]):
-                sublayer.skip = "own input"
+                sublayer.skip = Skip.OWN_INPUT
                 if on_skip != norms:
-                    sublayer.norm, sublayer.norm_at = norms.pop(), "on the input"
+                    sublayer.norm, sublayer.norm_at = norms.pop(), NormAt.INPUT
             elif isinstance(sublayer.step, FeedForward) and skip is previous:
-                sublayer.skip = "block input"
+                sublayer.skip = Skip.BLOCK_INPUT
             else:
                 raise failure
             if on_result:
                 if sublayer.norm or len(on_result) > 1:
                     raise failure
-                sublayer.norm, sublayer.norm_at = on_result[0], "on the result"
+                sublayer.norm, sublayer.norm_at = on_result[0], NormAt.RESULT
         if result is not sublayer.step:
             raise failure
         gaps.append(norms)
@@ -135,7 +133,7 @@ def _read_chain(reading: Reading, chain: list[Sublayer]) -> tuple[list[Norm], li
 
 def _share_out(
     chain: list[Sublayer], gaps: list[list[Norm]], backwards: bool
-) -> tuple[list[tuple[Norm | None, Position]], list[list[Norm]]]:
+) -> tuple[list[tuple[Norm | None, NormAt]], list[list[Norm]]]:
     """A sub-layer with no norm takes the next one; or failing that, if allowed, the one before."""
     gaps = [list(gap) for gap in gaps]
     places = [(each.norm, each.norm_at) for each in chain]
@@ -143,13 +141,13 @@ def _share_out(
         if sublayer.norm:
             continue
         if gaps[index + 1]:
-            places[index] = gaps[index + 1].pop(0), "after the sum"
+            places[index] = gaps[index + 1].pop(0), NormAt.SUM
         elif backwards and gaps[index]:
-            own = sublayer.skip == "own input"
-            places[index] = gaps[index].pop(), "before the skip" if own else "on the input"
+            own = sublayer.skip is Skip.OWN_INPUT
+            places[index] = gaps[index].pop(), NormAt.INPUT_AND_SKIP if own else NormAt.INPUT
     return places, gaps
 
 
-def _faults(places: list[tuple[Norm | None, Position]]) -> list[Position]:
+def _faults(places: list[tuple[Norm | None, NormAt]]) -> list[NormAt]:
     positions = {position for _, position in places}
-    return [*(positions & {"nowhere"})] * 2 + [*(positions & {"before the skip"})]
+    return [*(positions & {NormAt.NOWHERE})] * 2 + [*(positions & {NormAt.INPUT_AND_SKIP})]

@@ -13,9 +13,9 @@ from encoder_lib.diagnose.files.building import build
 from encoder_lib.diagnose.files.calls import BLANK, Call
 from encoder_lib.diagnose.files.names import Names
 from encoder_lib.diagnose.files.own_call import own_call
-from encoder_lib.diagnose.files.reasons import found_no_attention, reason, reason_for
+from encoder_lib.diagnose.files.reasons import reason, reason_for
 from encoder_lib.diagnose.files.roles import ATTEMPTS
-from encoder_lib.diagnose.problems import Problem
+from encoder_lib.diagnose.problems import NoAttention, Problem
 from encoder_lib.diagnose.report import Report
 from encoder_lib.messages import text
 
@@ -116,7 +116,7 @@ def _scale_is_off(report: Report) -> bool:
 def _may_be_our_fault(report: Report) -> bool:
     if report.verdict == "unchecked":
         kind = report.problem and report.problem.kind
-        return kind not in NO_SIZE_HELPS and not found_no_attention(report.problem)
+        return kind not in NO_SIZE_HELPS and not isinstance(report.problem, NoAttention)
     return report.verdict == "wrong" and (_is_unnamed(report) or _scale_is_off(report))
 
 

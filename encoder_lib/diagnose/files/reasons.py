@@ -26,10 +26,6 @@ def reason(kind: str, line: Line | None = None, **values: object) -> Problem:
     return Problem(kind, text(f"examine-files.problem.{kind}", **values), line)
 
 
-def found_no_attention(problem: Problem | None) -> bool:
-    return problem is not None and problem.message == text("examine.not-understood.no-attention")
-
-
 def reason_for(error: BaseException, kind: str, **values: object) -> Problem:
     """`kind` words any error that has no sentence of its own."""
     if isinstance(error, NotLoaded):

@@ -13,8 +13,9 @@ from encoder_lib.diagnose.files.attempts import Attempt, Workshop
 from encoder_lib.diagnose.files.calls import Call
 from encoder_lib.diagnose.files.candidates import Candidate, candidates, is_a_stack, parts_of
 from encoder_lib.diagnose.files.merging import merged
-from encoder_lib.diagnose.files.reasons import NO_MODEL, found_no_attention, reason
+from encoder_lib.diagnose.files.reasons import NO_MODEL, reason
 from encoder_lib.diagnose.files.roles import SMALL
+from encoder_lib.diagnose.problems import NoAttention
 from encoder_lib.diagnose.report import Report
 from encoder_lib.messages import text
 
@@ -168,7 +169,7 @@ class Survey:
         held = " ".join(getattr(kind, "__name__", "").lower() for kind in kinds)
         unknown = attempt.model is None and "encoder" in candidate.name.lower()
         attends = candidate.attends or "attention" in held or unknown
-        if found_no_attention(attempt.report.problem):
+        if isinstance(attempt.report.problem, NoAttention):
             attends = "attention" in held
         return attends and candidate.looks_like_an_encoder
 
@@ -178,7 +179,7 @@ class Survey:
             each
             for each, attempt in self.failed.items()
             if "att" in each.name.lower()
-            or (each.attends and not found_no_attention(attempt.report.problem))
+            or (each.attends and not isinstance(attempt.report.problem, NoAttention))
         ]
 
     def _despite(self, report: Report, candidate: Candidate) -> Report:
