@@ -1,4 +1,4 @@
-"""A report in words: plain text for a terminal, HTML for a notebook."""
+"""Lays a report out: as plain text for a terminal, as HTML for a notebook."""
 
 import re
 import unicodedata
@@ -6,16 +6,9 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from pprint import pformat
-from typing import TYPE_CHECKING
 
-from encoder_lib.diagnose.catalogue import SECTIONS, VARIANTS
 from encoder_lib.diagnose.example import Example
-from encoder_lib.diagnose.links import link
-from encoder_lib.diagnose.parts import PARTS
 from encoder_lib.messages import paragraph, text
-
-if TYPE_CHECKING:
-    from encoder_lib.diagnose.report import Report
 
 COLOURS = {
     "correct": "#009e73",
@@ -40,49 +33,36 @@ class Finding:
     source: str | None = None
 
 
-def findings(report: "Report") -> list[Finding]:
-    """Mistakes first, then variants, then warnings."""
+@dataclass(frozen=True)
+class Sheet:
+    """What a report shows, from the top down. What is empty is left out."""
 
-    def finding(name: str, kind: str, message: str, label: str | None) -> Finding:
-        line = report.lines.get(name) or (report.problem and not name and report.problem.line)
-        place = (line.path, line.number, line.cell, line.source) if line else ()
-        words = paragraph(filter(None, [message, report.details.get(name)]))
-        return Finding(name or None, words, label and link(label), kind, *place)
-
-    def named(name: str, kind: str) -> Finding:
-        return finding(name, kind, text(f"diagnose-catalogue.{name}"), SECTIONS[name])
-
-    ids = [*report.causes, *report.hints]
-    found = [named(name, "mistake") for name in ids if name not in VARIANTS]
-    section = PARTS[report.part].section if report.example else None
-    if report.problem:
-        found.append(finding("", "problem", report.problem.message, section))
-    elif report.verdict == "wrong" and not found:
-        found.append(finding("", "mistake", text("diagnose.unnamed"), section))
-    elif report.verdict == "correct":
-        key = "proved" if report.proved else "agrees" if report.description else "correct"
-        found.append(finding("", "correct", text(f"diagnose.{key}"), None))
-    found += [named(name, "variant") for name in ids if name in VARIANTS]
-    return found + [named(name, "warning") for name in report.warnings]
+    state: str  # a key of `COLOURS`
+    headline: str
+    description: str
+    findings: list[Finding]
+    remarks: list[str]
+    example: Example | None
+    printed: str
 
 
-def as_text(report: "Report") -> str:
-    paragraphs = [_headline(report)]
-    if report.description:
-        paragraphs.append(text("diagnose.computes", description=report.description))
-    for finding in findings(report):
+def as_text(sheet: Sheet) -> str:
+    paragraphs = [sheet.headline]
+    if sheet.description:
+        paragraphs.append(sheet.description)
+    for finding in sheet.findings:
         lines = [_named(finding, f"[{finding.id}]", finding.message)]
         if finding.line:
             lines.append(f"{_place(finding)}\n    {finding.source}".rstrip())
         if finding.link:
             lines.append(text("diagnose.read", link=finding.link))
         paragraphs.append("\n".join(lines))
-    paragraphs += _remarks(report)
-    if example := report.example:
+    paragraphs += sheet.remarks
+    if example := sheet.example:
         paragraphs.append(f"{text('diagnose.example.input')}\n{_indent(_inputs(example))}")
-        paragraphs.append(f"{_caption(example)}\n{_indent(_text_table(report, example))}")
-    if report.printed and report.verdict in ("wrong", "unchecked"):
-        paragraphs.append(f"{text('diagnose.printed')}\n{_indent(report.printed)}")
+        paragraphs.append(f"{_caption(example)}\n{_indent(_text_table(sheet, example))}")
+    if sheet.printed:
+        paragraphs.append(f"{text('diagnose.printed')}\n{_indent(sheet.printed)}")
     return harmless("\n\n".join(paragraphs))
 
 
@@ -91,38 +71,28 @@ def harmless(words: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", words)
 
 
-def as_html(report: "Report") -> str:
-    blocks = [f"<p><strong>{escape(_headline(report))}</strong></p>"]
-    if report.description:
-        blocks.append(f"<p>{escape(text('diagnose.computes', description=report.description))}</p>")
-    for finding in findings(report):
+def as_html(sheet: Sheet) -> str:
+    blocks = [f"<p><strong>{escape(sheet.headline)}</strong></p>"]
+    if sheet.description:
+        blocks.append(f"<p>{escape(sheet.description)}</p>")
+    for finding in sheet.findings:
         words = (escape if finding.kind == "problem" else _with_code)(finding.message)
         words = _named(finding, f"<code>{finding.id}</code>", words)
         blocks.append(f"<p>{paragraph([words, _anchor(finding.link)])}</p>")
         if finding.line:
             blocks.append(_pre(paragraph([_place(finding), finding.source or ""])))
-    blocks += [f"<p>{_with_code(remark)}</p>" for remark in _remarks(report)]
-    if example := report.example:
+    blocks += [f"<p>{_with_code(remark)}</p>" for remark in sheet.remarks]
+    if example := sheet.example:
         caption = escape(f"{_caption(example)} {text('diagnose.example.bold')}")
-        blocks.append(f"<p>{caption}</p>{_html_table(report, example)}")
+        blocks.append(f"<p>{caption}</p>{_html_table(sheet, example)}")
         summary = escape(text("diagnose.example.input"))
         blocks.append(f"<details><summary>{summary}</summary>{_pre(_inputs(example))}</details>")
-    if report.printed and report.verdict in ("wrong", "unchecked"):
-        blocks.append(f"<p>{escape(text('diagnose.printed'))}</p>{_pre(report.printed)}")
-    style = (
-        f"border-left:4px solid {COLOURS[_state(report)]};padding-left:1em;overflow-wrap:anywhere"
-    )
+    if sheet.printed:
+        blocks.append(f"<p>{escape(text('diagnose.printed'))}</p>{_pre(sheet.printed)}")
+    style = f"border-left:4px solid {COLOURS[sheet.state]};padding-left:1em;overflow-wrap:anywhere"
     # The classes keep MathJax from reading a dollar sign in the reader's text as a formula.
     classes = "diagnosis tex2jax_ignore mathjax_ignore"
     return f'<div class="{classes}" style="{style}">{"".join(blocks)}</div>'
-
-
-def _state(report: "Report") -> str:
-    return "unwritten" if report.unwritten else report.verdict
-
-
-def _headline(report: "Report") -> str:
-    return text(f"diagnose.verdict.{_state(report)}", part=report.part)
 
 
 def _named(finding: Finding, name: str, message: str) -> str:
@@ -137,15 +107,6 @@ def _place(finding: Finding) -> str:
     shown = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file.name
     kind = "notebook" if finding.cell else "file" if finding.file else "cell"
     return text(f"diagnose.line.{kind}", file=shown, cell=finding.cell, number=finding.line)
-
-
-def _remarks(report: "Report") -> list[str]:
-    others = [" + ".join(f"`{name}`" for name in ids) for ids in report.alternatives]
-    remarks = [text("diagnose.alternative", ids=ids) for ids in others] + report.notes
-    for key, items in (("conditions", report.conditions), ("not-judged", report.not_judged)):
-        if items:
-            remarks.append(text(f"diagnose.{key}", items=text("diagnose.semicolon").join(items)))
-    return remarks
 
 
 def _inputs(example: Example) -> str:
@@ -166,9 +127,9 @@ def _caption(example: Example) -> str:
     return text(f"diagnose.example.{kind}", index=", ".join(index))
 
 
-def _sides(report: "Report", example: Example) -> dict[str, list[list[str]]]:
+def _sides(sheet: Sheet, example: Example) -> dict[str, list[list[str]]]:
     """The two tables of numbers, by heading."""
-    right = "paper" if report.verdict == "variant" else "right"
+    right = "paper" if sheet.state == "variant" else "right"
     return {
         text(f"diagnose.example.{side}"): [
             [f"{number:.4f}" if abs(number) < 1e4 else f"{number:.1e}" for number in row]
@@ -178,9 +139,9 @@ def _sides(report: "Report", example: Example) -> dict[str, list[list[str]]]:
     }
 
 
-def _text_table(report: "Report", example: Example) -> str:
+def _text_table(sheet: Sheet, example: Example) -> str:
     columns = []
-    for heading, rows in _sides(report, example).items():
+    for heading, rows in _sides(sheet, example).items():
         width = max(len(number) for row in rows for number in row)
         lines = [" ".join(number.rjust(width) for number in row) for row in rows]
         wide = sum(unicodedata.east_asian_width(character) == "W" for character in heading)
@@ -190,10 +151,10 @@ def _text_table(report: "Report", example: Example) -> str:
     return "\n".join([*lines, text("diagnose.example.star")])
 
 
-def _html_table(report: "Report", example: Example) -> str:
+def _html_table(sheet: Sheet, example: Example) -> str:
     """The two sides stand beside each other, or on a phone one above the other."""
     tables = []
-    for heading, rows in _sides(report, example).items():
+    for heading, rows in _sides(sheet, example).items():
         body = "".join(
             "<tr>"
             + "".join(

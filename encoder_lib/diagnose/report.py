@@ -5,9 +5,13 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from encoder_lib.diagnose import render
+from encoder_lib.diagnose.catalogue import SECTIONS, VARIANTS
 from encoder_lib.diagnose.example import Example
+from encoder_lib.diagnose.links import link
+from encoder_lib.diagnose.parts import PARTS
 from encoder_lib.diagnose.problems import Line, Problem
+from encoder_lib.diagnose.render import Finding, Sheet, as_html, as_text
+from encoder_lib.messages import paragraph, text
 
 Verdict = Literal["correct", "variant", "wrong", "unchecked"]
 
@@ -53,14 +57,62 @@ class Report:
 
     def to_json(self) -> str:
         """The fields above, and the report's sentences with their links and lines as `findings`."""
-        findings = [asdict(finding) for finding in render.findings(self)]
+        findings = [asdict(finding) for finding in _findings(self)]
         return json.dumps(_strict({"format": 1, **asdict(self), "findings": findings}))
 
     def __repr__(self) -> str:
-        return render.as_text(self)
+        return as_text(_sheet(self))
 
     def _repr_html_(self) -> str:
-        return render.as_html(self)
+        return as_html(_sheet(self))
+
+
+def _sheet(report: Report) -> Sheet:
+    state = "unwritten" if report.unwritten else report.verdict
+    return Sheet(
+        state,
+        text(f"diagnose.verdict.{state}", part=report.part),
+        report.description and text("diagnose.computes", description=report.description),
+        _findings(report),
+        _remarks(report),
+        report.example,
+        report.printed if report.verdict in ("wrong", "unchecked") else "",
+    )
+
+
+def _findings(report: Report) -> list[Finding]:
+    """Mistakes first, then variants, then warnings."""
+
+    def finding(name: str, kind: str, message: str, label: str | None) -> Finding:
+        line = report.lines.get(name) or (report.problem and not name and report.problem.line)
+        place = (line.path, line.number, line.cell, line.source) if line else ()
+        words = paragraph(filter(None, [message, report.details.get(name)]))
+        return Finding(name or None, words, label and link(label), kind, *place)
+
+    def named(name: str, kind: str) -> Finding:
+        return finding(name, kind, text(f"diagnose-catalogue.{name}"), SECTIONS[name])
+
+    ids = [*report.causes, *report.hints]
+    found = [named(name, "mistake") for name in ids if name not in VARIANTS]
+    section = PARTS[report.part].section if report.example else None
+    if report.problem:
+        found.append(finding("", "problem", report.problem.message, section))
+    elif report.verdict == "wrong" and not found:
+        found.append(finding("", "mistake", text("diagnose.unnamed"), section))
+    elif report.verdict == "correct":
+        key = "proved" if report.proved else "agrees" if report.description else "correct"
+        found.append(finding("", "correct", text(f"diagnose.{key}"), None))
+    found += [named(name, "variant") for name in ids if name in VARIANTS]
+    return found + [named(name, "warning") for name in report.warnings]
+
+
+def _remarks(report: Report) -> list[str]:
+    others = [" + ".join(f"`{name}`" for name in ids) for ids in report.alternatives]
+    remarks = [text("diagnose.alternative", ids=ids) for ids in others] + report.notes
+    for key, items in (("conditions", report.conditions), ("not-judged", report.not_judged)):
+        if items:
+            remarks.append(text(f"diagnose.{key}", items=text("diagnose.semicolon").join(items)))
+    return remarks
 
 
 def _strict(value: Any) -> Any:

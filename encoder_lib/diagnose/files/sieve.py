@@ -8,8 +8,9 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from encoder_lib.diagnose.files.names import Deferred, Names, Unset, peek
 from encoder_lib.diagnose.files.outline import dotted, is_the_readers, mentions
@@ -17,19 +18,25 @@ from encoder_lib.diagnose.files.reasons import NotLoaded, reason, reason_for
 from encoder_lib.diagnose.files.simple import is_simple
 from encoder_lib.diagnose.problems import Problem, from_exception, line_at
 
-if TYPE_CHECKING:
-    from encoder_lib.diagnose.files.importing import Imports
-
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Assignment = ast.Assign | ast.AnnAssign | ast.AugAssign
 MAIN = ("__name__ == '__main__'", "'__main__' == __name__")
 CHANGES = ("append", "extend", "update")
 
 
+class Importer(Protocol):
+    """What a sieve asks about the reader's other files, each of which has a sieve of its own."""
+
+    def find(self, name: str, level: int) -> Path | None: ...
+    def load(self, name: str, level: int) -> ModuleType: ...
+    def is_basic(self, name: str) -> bool: ...
+    def add_folder(self, folder: str) -> None: ...
+
+
 class Sieve:
     """`classes` keeps the names that each class mentions, in case its statement fails."""
 
-    def __init__(self, module: ModuleType, names: Names, imports: "Imports", main: bool) -> None:
+    def __init__(self, module: ModuleType, names: Names, imports: Importer, main: bool) -> None:
         self.values, self.names, self.imports, self.main = vars(module), names, imports, main
         self.classes: dict[str, set[str]] = {}
         self.file = ""
