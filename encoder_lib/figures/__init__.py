@@ -1,6 +1,6 @@
 """The book's figures. They draw what they are given and compute nothing.
 
-`style`, `diagram` and `export` are shared; every other module draws for one topic.
+`style`, `styled`, `diagram` and `export` are shared; every other module draws for one topic.
 """
 
 from encoder_lib.extras import require

@@ -23,6 +23,7 @@ from encoder_lib.figures.style import (
     tint,
 )
 from encoder_lib.messages import text
+from encoder_lib.messages.numbers import number
 
 #: The three projections, and their colours.
 ROLES = (("Q", QUERY), ("K", KEY), ("V", VALUE))
@@ -163,8 +164,8 @@ def masking(words: Sequence[str], scores: ArrayLike, weights: ArrayLike) -> Figu
                 if column == count - 1:
                     fill = tint(WITHOUT, 0.2)
                     axes.add_patch(Rectangle(at, width, height, fc=fill, ec=WITHOUT, zorder=3))
-                number = f"{value:{digits}}".replace("-inf", "−∞")
-                label(axes, (at[0] + width / 2, at[1] + height / 2), number, fontsize=10)
+                entry = number(value, digits).replace("inf", "∞")
+                label(axes, (at[0] + width / 2, at[1] + height / 2), entry, fontsize=10)
     for y, key, colour in ((1.9, "no-mask", WITHOUT), (0.6, "mask", WITH)):
         row_names(axes, (0.85, y), words[:-1], height)
         arrow(axes, (2.53, y), (3.45, y))

@@ -9,6 +9,7 @@ from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Rectangle
 from matplotlib.path import Path
 
 from encoder_lib.figures.style import INK, MUTED, WIDTH, new_figure, tint
+from encoder_lib.messages.numbers import number
 
 Point = tuple[float, float]
 Look = dict[str, Any]
@@ -72,7 +73,7 @@ def cells(
         fill = tint(colour, shades[row, column])
         axes.add_patch(Rectangle((x, y), *cell, facecolor=fill, edgecolor=colour, zorder=2))
         if number_format:
-            digits = f"{float(value):z{number_format}}".replace("-", "−")
+            digits = number(value, number_format)
             label(axes, (x + width / 2, y + height / 2), digits, fontsize=10)
     if more:
         label(axes, (left + (columns + 0.55) * width, centre[1]), "…")

@@ -10,6 +10,7 @@ from matplotlib.patches import Circle
 from encoder_lib.figures import style
 from encoder_lib.figures.diagram import arrow, box, canvas, cells, label
 from encoder_lib.messages import text
+from encoder_lib.messages.numbers import number, with_minus
 
 
 def each_position(words: Sequence[str], x: Any, before: Any, hidden: Any, output: Any) -> Figure:
@@ -58,7 +59,7 @@ def tiny_network(x: Any, w1: Any, w2: Any, before: Any, hidden: Any, output: Any
         for y, value in zip(heights, values, strict=True):
             fill = style.tint(colour, 0.35 if value else 0)
             axes.add_patch(Circle((across, y), 0.21, facecolor=fill, edgecolor=colour, zorder=3))
-            label(axes, (across, y), f"{float(value):zg}".replace("-", "−"))
+            label(axes, (across, y), number(value))
     looks: dict[int, Any] = {
         1: {"color": style.WITH},
         -1: {"color": style.WITHOUT, "linestyle": "--"},
@@ -72,7 +73,7 @@ def tiny_network(x: Any, w1: Any, w2: Any, before: Any, hidden: Any, output: Any
         arrow(axes, (start[0] + 0.21, start[1]), (end[0] - 0.21, end[1]))
         label(axes, ((start[0] + end[0]) / 2, start[1] + 0.13), "ReLU", fontsize=10)
     for weight, look in looks.items():
-        words = text("feed_forward.weight", weight=weight).replace("-", "−")
+        words = with_minus(text("feed_forward.weight", weight=weight))
         axes.plot([], [], linewidth=1.5, label=words, **look)
     axes.legend(loc="lower center", ncols=2)
     return figure

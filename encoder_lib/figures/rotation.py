@@ -21,6 +21,7 @@ from encoder_lib.figures.style import (
     tint,
 )
 from encoder_lib.messages import text
+from encoder_lib.messages.numbers import number
 
 
 def _dial(axes: Axes, centre: Point, radius: float) -> None:
@@ -115,7 +116,7 @@ def same_sine(before: Tensor, after: Tensor) -> Figure:
             label(axes, _tip(centre, 1.1, pair), name, color=colour)
             axes.plot([x, x], [y, 0.32], ":", color=INK, linewidth=1)
         for sine in {round(float(pair[0]), 2) for pair in pairs}:
-            digits = f"{sine:.2f}".replace("-", "−")
+            digits = number(sine, ".2f")
             label(axes, (centre[0] + 0.9 * sine, 0.18), f"sin = {digits}", fontsize=10)
     arrow(axes, (2.5, 1.35), (2.9, 1.35))
     return figure

@@ -8,8 +8,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
-from encoder_lib.figures.style import FAINT, INK, MUTED, SIGNED, WITH, WITHOUT, subplots, tint
+from encoder_lib.figures.style import FAINT, INK, LINE, MUTED, SIGNED, WITH, WITHOUT, subplots, tint
 from encoder_lib.messages import text
+from encoder_lib.messages.numbers import number
 
 #: Values for each width d_k.
 ByWidth = Mapping[int, ArrayLike]
@@ -67,8 +68,7 @@ def square_terms(one: ArrayLike, mean: ArrayLike, count: int) -> Figure:
         places, reach = np.arange(1, len(terms) + 1), 2 * np.abs(terms).max()
         axes.pcolormesh(places, places, terms, cmap=SIGNED, vmin=-reach, vmax=reach, ec=FAINT)
         for (row, column), term in np.ndenumerate(terms):
-            digits = f"{term:z.1f}".replace("-", "−")
-            axes.text(column + 1, row + 1, digits, ha="center", va="center")
+            axes.text(column + 1, row + 1, number(term, ".1f"), ha="center", va="center")
         axes.set(xticks=places, yticks=places, xlabel="$m$", title=title, aspect=1)
         axes.set_ylabel(r"$\ell$", rotation=0)
         axes.invert_yaxis()
@@ -132,7 +132,7 @@ def gradient_quantiles(raw: ByWidth, scaled: ByWidth, floor: float = 1e-10) -> F
         axes.set_title(name, color=colour)
     pair[0].set_ylabel(text("scaling.gradient-length"))
     legend = [
-        Line2D([], [], color=MUTED, marker="o", markersize=4, label=text("scaling.median")),
+        Line2D([], [], LINE, color=MUTED, marker="o", markersize=4, label=text("scaling.median")),
         Patch(color=tint(MUTED, 0.45), label=text("scaling.middle", share=50)),
         Patch(color=tint(MUTED, 0.18), label=text("scaling.middle", share=98)),
     ]

@@ -8,12 +8,12 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, distribution
 from typing import Any
 
-import matplotlib
 from matplotlib import font_manager
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 from matplotlib.figure import Figure
 
 from encoder_lib.extras import require
+from encoder_lib.figures.styled import StyledFigure
 from encoder_lib.messages import language
 
 INK, MUTED, FAINT = "#1f2430", "#667085", "#d9dde5"
@@ -33,6 +33,8 @@ SIGNED = LinearSegmentedColormap.from_list("signed", [WITHOUT, "white", WITH])
 
 #: In inches. At this width a phone still shows 10-point type legibly.
 WIDTH = 5.4
+#: The width of a plotted line, in points.
+LINE = 2
 
 _STYLE: dict[Any, Any] = {
     "font.size": 11,
@@ -42,7 +44,7 @@ _STYLE: dict[Any, Any] = {
     **dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False),
     "axes.edgecolor": MUTED,
     "grid.color": FAINT,
-    "lines.linewidth": 2,
+    "lines.linewidth": LINE,
     "image.interpolation": "none",
     "mathtext.fontset": "dejavusans",
 }
@@ -70,11 +72,11 @@ def _chinese_font() -> str:
 
 
 def new_figure(height: float, width: float = WIDTH) -> Figure:
-    """An empty figure in the book's style."""
+    """An empty figure in the book's style, laid over the reader's own."""
     fonts = ["DejaVu Sans", _chinese_font()]
     # A label with a formula in it takes its words from the first font alone.
-    matplotlib.rcParams.update(_STYLE | {"font.family": fonts[:: -1 if language() == "zh" else 1]})
-    return Figure(figsize=(width, height), layout="constrained", facecolor="white")
+    settings = _STYLE | {"font.family": fonts[:: -1 if language() == "zh" else 1]}
+    return StyledFigure(settings, figsize=(width, height), layout="constrained", facecolor="white")
 
 
 def subplots(rows: int = 1, columns: int = 1, *, height: float = 3, **options: Any) -> Any:
