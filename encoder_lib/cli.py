@@ -14,6 +14,15 @@ from encoder_lib.messages import LANGUAGES, set_language
 
 
 def build_parser() -> argparse.ArgumentParser:
+    return _parsers()[0]
+
+
+def command_parsers() -> list[argparse.ArgumentParser]:
+    """One for each subcommand."""
+    return _parsers()[1]
+
+
+def _parsers() -> tuple[argparse.ArgumentParser, list[argparse.ArgumentParser]]:
     parser = argparse.ArgumentParser(
         prog="encoder-lib", description="Check the Transformer encoder: ours, or your own."
     )
@@ -32,7 +41,7 @@ def build_parser() -> argparse.ArgumentParser:
             "--lang", choices=LANGUAGES, default="en", help="language of the output (default: en)"
         )
         subparser.set_defaults(run=command.run)
-    return parser
+    return parser, list(subparsers.choices.values())
 
 
 def main(argv: Sequence[str] | None = None) -> int:

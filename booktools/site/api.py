@@ -1,6 +1,5 @@
 """The API reference: `{api} MODULE` for the names in `__all__`, `{commands}` for the help."""
 
-import argparse
 import inspect
 import re
 from collections.abc import Iterator
@@ -11,6 +10,8 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.inspect import signature, stringify_signature
+
+from encoder_lib.cli import command_parsers
 
 
 def description(thing: Any) -> str:
@@ -69,10 +70,8 @@ class Api(SphinxDirective):
 
 class Commands(SphinxDirective):
     def run(self) -> list[nodes.Node]:
-        actions = import_module("encoder_lib.cli").build_parser()._actions
-        (commands,) = (a for a in actions if isinstance(a, argparse._SubParsersAction))
         content: list[nodes.Node] = []
-        for command in commands.choices.values():
+        for command in command_parsers():
             content.append(nodes.rubric(text=command.prog))
             content.append(nodes.literal_block(text=command.format_help(), language="text"))
         return content
