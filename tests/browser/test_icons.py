@@ -1,0 +1,21 @@
+"""The theme's style sheet is served as it comes, with a font of only the icons in use."""
+
+from importlib.resources import files
+
+THEME = "styles/pydata-sphinx-theme.css"
+LOADED = "performance.getEntriesByType('resource').map(e => e.name.split('/').pop())"
+
+
+def test_the_themes_style_sheet_is_left_as_it_is(site):
+    original = files("pydata_sphinx_theme") / "theme/pydata_sphinx_theme/static" / THEME
+    assert (site / "_static" / THEME).read_bytes() == original.read_bytes()
+
+
+def test_the_small_font_serves_and_an_icon_that_it_lacks_is_noticed(visit):
+    """The browser then asks for the whole font. The site has none, which fails any other visit."""
+    page = visit("book/en/notation.html")
+    loaded = page.evaluate(LOADED)
+    assert "icons.woff" in loaded and not any(name.startswith("fa-") for name in loaded)
+    page.route("**/fa-solid-900.*", lambda route: route.fulfill(body=""))
+    with page.expect_request("**/fa-solid-900.woff2"):
+        page.evaluate("document.querySelector('.fa-bars').className = 'fa-solid fa-cat'")
