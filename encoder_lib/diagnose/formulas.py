@@ -329,13 +329,7 @@ class LayerNorm:
         self, x: Array, weight: Array | float, bias: Array | float, eps: float, note: Note = _ignore
     ) -> Array:
         eps = eps if self.fixed_eps is None else self.fixed_eps
-        variance = x.var(self.axes, ddof=int(self.unbiased), keepdims=True)
-        if self.centred is Centred.EVERYWHERE:
-            mean = x.mean(self.axes, keepdims=True)
-            x = x - mean
-            note(mean)
-        elif self.centred is Centred.NOWHERE:
-            variance = (x**2).mean(self.axes, keepdims=True)
+        x, variance = self.moments(x, note)
         spread = self.spread(variance, eps)
         normalised = x / spread
         scaled = normalised * (weight if Affine.WEIGHT in self.uses else 1)
@@ -343,6 +337,17 @@ class LayerNorm:
             note(x, x**2, variance, np.sqrt(variance), variance + eps, spread, 1 / spread)
             note(normalised, scaled)
         return scaled + (bias if Affine.BIAS in self.uses else 0)
+
+    def moments(self, x: Array, note: Note = _ignore) -> tuple[Array, Array]:
+        """What is divided, and its variance."""
+        variance = x.var(self.axes, ddof=int(self.unbiased), keepdims=True)
+        if self.centred is Centred.EVERYWHERE:
+            mean = x.mean(self.axes, keepdims=True)
+            x = x - mean
+            note(mean)
+        elif self.centred is Centred.NOWHERE:
+            variance = (x**2).mean(self.axes, keepdims=True)
+        return x, variance
 
 
 # The feed-forward network

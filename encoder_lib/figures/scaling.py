@@ -132,7 +132,9 @@ def gradient_quantiles(raw: ByWidth, scaled: ByWidth, floor: float = 1e-10) -> F
         axes.set_title(name, color=colour)
     pair[0].set_ylabel(text("scaling.gradient-length"))
     legend = [
-        Line2D([], [], LINE, color=MUTED, marker="o", markersize=4, label=text("scaling.median")),
+        Line2D(
+            [], [], lw=LINE, color=MUTED, marker="o", markersize=4, label=text("scaling.median")
+        ),
         Patch(color=tint(MUTED, 0.45), label=text("scaling.middle", share=50)),
         Patch(color=tint(MUTED, 0.18), label=text("scaling.middle", share=98)),
     ]

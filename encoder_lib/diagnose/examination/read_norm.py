@@ -118,8 +118,7 @@ def _with_eps(
     top = np.unravel_index(np.abs(x).argmax(), x.shape)
     without_eps = form(small, 1, 0, 0)[top]
     ratio = without_eps / plain(small)[top]
-    centred = small - small.mean(form.axes, keepdims=True) * (form.centred is Centred.EVERYWHERE)
-    divisor = centred[top] / without_eps
+    divisor = form.moments(small)[0][top] / without_eps
     guesses: dict[Spread, float] = {no_root: divisor * (ratio - 1)}
     if form.spread is not no_root:
         guesses = {
