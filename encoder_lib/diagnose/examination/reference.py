@@ -186,10 +186,12 @@ ON_THE_SCORES = (How.FILL, How.FILL_SAFELY, How.ADD)
 
 
 def tiled(sentence: Array, head: Array) -> Array:
+    """The masks are repeated as a whole, but each sentence's heads lie together."""
     return (sentence * head.size + head) % sentence.size
 
 
 def interleaved(sentence: Array, head: Array) -> Array:
+    """Each mask is repeated in place, but each head's sentences lie together."""
     return (head * sentence.size + sentence) // head.size
 
 
