@@ -21,7 +21,7 @@ sphinx:
   local_extensions:
     booktools.site: .
   config:
-    # Jupyter Book's own list less Thebe and intersphinx, which ask other hosts.
+    # Jupyter Book's own list less Thebe and intersphinx, which ask other hosts, and sphinx_design.
     extensions:
       - sphinx_togglebutton
       - sphinx_copybutton
@@ -29,7 +29,6 @@ sphinx:
       - jupyter_book
       - sphinx_comments
       - sphinx_external_toc
-      - sphinx_design
       - sphinx_book_theme
       - sphinx_exercise
       - booktools.site
