@@ -8,11 +8,11 @@ import torch
 
 from encoder_lib.checks.attention_matrix import PADDING, with_all_rows
 from encoder_lib.checks.attention_reference import STEPS_PER_ATTENTION
-from encoder_lib.checks.devices import dtypes_of
 from encoder_lib.checks.reference import Reference, array, normalised, softmax
 from encoder_lib.checks.registry import check
 from encoder_lib.checks.results import Comparison, mismatches
 from encoder_lib.checks.target import STEPS_PER_BLOCK, Target
+from encoder_lib.devices import dtypes_of
 from encoder_lib.model import (
     Encoder,
     EncoderConfig,

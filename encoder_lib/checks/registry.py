@@ -3,14 +3,23 @@
 import pkgutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 import torch
 
-from encoder_lib.checks.devices import choose_device, device_name, dtypes_of, full_precision, seeded
 from encoder_lib.checks.results import Comparison, Result
 from encoder_lib.checks.target import Target
+from encoder_lib.devices import (
+    CPU,
+    choose_device,
+    device_name,
+    dtype_name,
+    dtypes_of,
+    full_precision,
+    seeded,
+)
 from encoder_lib.model.validate import FLOAT_DTYPES
 
 Function = Callable[[Target], Iterable[Comparison]]
@@ -25,7 +34,7 @@ class Check:
     def places(self, device: torch.device) -> list[tuple[torch.device, torch.dtype]]:
         """Each of its dtypes on `device`, widest first; on the CPU if `device` has none of them."""
         here = [(device, dtype) for dtype in dtypes_of(device) if dtype in self.dtypes]
-        return here or [(torch.device("cpu"), dtype) for dtype in self.dtypes]
+        return here or [(CPU, dtype) for dtype in self.dtypes]
 
 
 _checks: dict[str, Check] = {}
@@ -43,9 +52,14 @@ def check(
     return register
 
 
-def all_checks() -> dict[str, Check]:
+@cache
+def _import_topics() -> None:
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         import_module(f"{__package__}.{module.name}")
+
+
+def all_checks() -> dict[str, Check]:
+    _import_topics()
     return dict(sorted(_checks.items()))
 
 
@@ -75,5 +89,4 @@ def run_check(
     if not comparisons:
         raise ValueError(f"the check {id!r} compared nothing")
     paths = ("readable", "fused") if target.used_encoder else ()
-    dtype_name = str(dtype).removeprefix("torch.")
-    return Result(id, device_name(device), dtype_name, paths, tuple(comparisons))
+    return Result(id, device_name(device), dtype_name(dtype), paths, tuple(comparisons))

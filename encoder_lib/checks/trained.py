@@ -12,6 +12,7 @@ from torch import Tensor
 from encoder_lib.checks.registry import check
 from encoder_lib.checks.results import Comparison
 from encoder_lib.checks.target import Target
+from encoder_lib.devices import full_precision
 from encoder_lib.extras import require
 from encoder_lib.model import Encoder
 from encoder_lib.pretrained import load_detr, load_text_encoder
@@ -75,8 +76,9 @@ def run_detr(
         image_mean=wanted.mean,
         image_std=wanted.std,
     )
-    inputs = processor(images=list(photos), return_tensors="pt")
-    output = reference(**inputs, output_hidden_states=True, output_attentions=True)
+    inputs = processor(images=list(photos), return_tensors="pt").to(reference.device)
+    with full_precision():
+        output = reference(**inputs, output_hidden_states=True, output_attentions=True)
     found = processor.post_process_object_detection(output, 0.9, [p.shape[:2] for p in photos])
     objects = [
         [
@@ -105,11 +107,11 @@ def matches_detr(on: Target) -> Iterator[Comparison]:
 
 @check("detr-finds-the-same-objects", dtypes=[torch.float32], needs_model=True)
 def detr_finds_the_same_objects(on: Target) -> Iterator[Comparison]:
-    model, tokens, _, expected = detr_case()
+    model, _, _, expected = detr_case()
     model = deepcopy(model).to(on.device)
     on.use(model.encoder)
-    found = model.detect(tokens.to(on.device))
-    for ours, theirs, size in zip(found, expected, tokens.sizes, strict=True):
+    tokens = model.embed(sample_photos(), SIZE)
+    for ours, theirs, size in zip(model.detect(tokens), expected, tokens.sizes, strict=True):
         ours, theirs = sorted(ours), sorted(theirs)
         same = bool(theirs) and [one.label for one in ours] == [one.label for one in theirs]
         yield Comparison(float(not same), 0, "count")
@@ -156,4 +158,4 @@ def _compare(
 
 
 def _error(ours: Tensor, theirs: Tensor, real: Tensor) -> float:
-    return float((ours.detach().cpu() - theirs)[real].abs().max())
+    return float((ours.detach().cpu() - theirs.cpu())[real.cpu()].abs().max())

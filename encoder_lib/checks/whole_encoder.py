@@ -73,7 +73,7 @@ def matches_torch(on: Target) -> Iterator[Comparison]:
 @check("parameter-count", dtypes=[torch.float32])
 def parameter_count(on: Target) -> Iterator[Comparison]:
     for d, n_heads, d_ff in ((512, 8, 2048), (256, 8, 2048), (384, 12, 1536), (6, 3, 5), (1, 1, 1)):
-        with torch.device("meta"):  # shapes without numbers
+        with on.device:
             block = Encoder(EncoderConfig(d, n_heads, d_ff, n_layers=1))
         count = sum(parameter.numel() for parameter in block.parameters())
         yield Comparison(abs(count - (4 * d**2 + 2 * d * d_ff + 9 * d + d_ff)), 0, "count")
@@ -118,7 +118,8 @@ def defaults_are_the_base_model(on: Target) -> Iterator[Comparison]:
     yield mismatches(asdict(EncoderConfig()) == {**paper, **form, **unstated})
 
     d, d_ff = 64, 160
-    encoder = Encoder(EncoderConfig(d, 4, d_ff, 1)).to(on.device)
+    with on.device:
+        encoder = Encoder(EncoderConfig(d, 4, d_ff, 1))
     yield mismatches(encoder.fused)
     for name, parameter in encoder.named_parameters():
         values = np.sort(array(parameter).ravel())

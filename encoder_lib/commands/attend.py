@@ -16,12 +16,14 @@ import itertools
 import math
 import os
 import re
+import shutil
 import sys
 import warnings
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from encoder_lib.commands import UsageError
+from encoder_lib.commands import UsageError, add_device
 from encoder_lib.extras import require
 from encoder_lib.messages import text
 
@@ -32,7 +34,11 @@ if TYPE_CHECKING:
 MAX_POINTS = 6
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
-_PHOTO_NAME = re.compile(r"\S+\.(jpe?g|png|webp|avif|tiff?|bmp|gif|hei[cf])", re.IGNORECASE)
+_PHOTO_ENDING = re.compile(
+    r"\S\.(jpe?g|jfif|jp2|png|webp|avif|tiff?|bmp|gif|p[pg]m|hei[cf]|dng|svg)\s*$", re.IGNORECASE
+)
+#: As in "Open the file a.png": a capital, then small letters, and no digit or slash before the name.
+_SENTENCE = re.compile(r"[A-Z][^\s\d/\\]* [a-z][^\d/\\]* \S+\s*")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--layer", type=int, help="draw only this layer, counted from 0")
     parser.add_argument("--head", type=int, help="draw only this head, counted from 0")
     parser.add_argument("--model", help="another model: its name on the hub, or its folder")
+    add_device(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -60,18 +67,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     require("matplotlib", "models")  # name the one extra that brings all the rest
-    given = arguments.input
-    is_photo = arguments.at or os.path.isfile(given) or _PHOTO_NAME.fullmatch(given)
     try:
         output = _choose_output(arguments)
-        figure = _draw_photo(arguments) if is_photo else _draw_sentence(arguments)
+        figure = _draw_photo(arguments) if _is_photo(arguments) else _draw_sentence(arguments)
         picture = _render(figure, output.suffix[1:].lower())
-        with output.open("wb" if arguments.force and arguments.output else "xb") as file:
-            file.write(picture)
+        _write(output, picture, replace=bool(arguments.force and arguments.output))
     except (OSError, TypeError, ValueError) as error:  # the library's ways to refuse an input
         raise UsageError(error) from error
     print(text("attend.wrote", path=output))
     return 0
+
+
+def _is_photo(arguments: argparse.Namespace) -> bool:
+    """Whether the input is a file. One that only looks like a path is refused, not drawn."""
+    given, path = arguments.input, os.path.expanduser(arguments.input)
+    if arguments.at or os.path.isfile(path):
+        return True
+    folder, name = os.path.split(path)
+    named = _PHOTO_ENDING.search(given)
+    if (named and not _SENTENCE.fullmatch(given)) or (os.path.isdir(folder) and " " not in name):
+        raise UsageError(text("attend.no-file", path=given))
+    if named:
+        print(text("attend.as-sentence", path=given), file=sys.stderr)
+    return False
+
+
+def _write(output: Path, picture: bytes, *, replace: bool) -> None:
+    """The picture takes its name only once it is whole, so a failure leaves all as it was."""
+    target = Path(os.path.realpath(output))  # through a link, as an ordinary write goes
+    try:
+        with TemporaryDirectory(dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            draft.write_bytes(picture)
+            target.touch(exist_ok=replace)
+            shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise UsageError(text("attend.not-written", path=output, cause=error.strerror)) from error
 
 
 def _choose_output(arguments: argparse.Namespace) -> Path:
@@ -84,7 +116,8 @@ def _choose_output(arguments: argparse.Namespace) -> Path:
         raise UsageError(text("attend.suffix", path=path, suffixes=", ".join(_SUFFIXES)))
     if not path.parent.is_dir():
         raise UsageError(text("attend.no-folder", folder=path.parent))
-    if path.exists() and os.path.isfile(arguments.input) and path.samefile(arguments.input):
+    photo = os.path.expanduser(arguments.input)
+    if path.exists() and os.path.isfile(photo) and path.samefile(photo):
         raise UsageError(text("attend.is-input", path=path))
     if os.path.lexists(path) and not arguments.force:
         raise UsageError(text("attend.exists", path=path))
@@ -98,8 +131,8 @@ def _draw_sentence(arguments: argparse.Namespace) -> "Figure":
 
     check_text(arguments.input)
     name = arguments.model or TEXT_MODEL
-    model = load_text_encoder(name)
-    panels = _panels(model.attention(arguments.input), arguments)
+    model = load_text_encoder(name, device=arguments.device)
+    panels = _panels(model.attention(arguments.input).cpu(), arguments)
     if count := sum(token in UNKNOWN for token in model.tokens(arguments.input)):
         advice = "" if arguments.model else text("attend.multilingual", name=MULTILINGUAL_MODEL)
         print(text("attend.unknown", count=count, advice=advice), file=sys.stderr)
@@ -118,14 +151,14 @@ def _draw_photo(arguments: argparse.Namespace) -> "Figure":
     from encoder_lib.pretrained.hub import DETR_MODEL
     from encoder_lib.pretrained.photos import check_point, read_photo
 
-    photo = read_photo(arguments.input)
+    photo = read_photo(os.path.expanduser(arguments.input))
     if not points:
         raise UsageError(text("attend.no-point", x=photo.width // 2, y=photo.height // 2))
     for point in points:
         check_point(point, photo.size)
     name = arguments.model or DETR_MODEL
-    model = load_detr(name)
-    weights = model.attention(model.embed(photo), points)
+    model = load_detr(name, device=arguments.device)
+    weights = model.attention(model.embed(photo), points).cpu()
     panels = _panels(weights.movedim(0, 2), arguments)
     maps = torch.stack(list(panels.values()), dim=1)
     title, width = _title(name, arguments), max(9, 2.5 * len(points))

@@ -19,7 +19,12 @@ TEST_ROWS, TEST_EVERY = 256, 20
 
 
 class Reverser(nn.Module):
-    """Embedding + position, the encoder, then a score for each digit at each position."""
+    """Embedding + position, the encoder, then a score for each digit at each position.
+
+    It takes rows from any device to its own.
+    """
+
+    position: Tensor
 
     def __init__(self, config: EncoderConfig, without: str | None = None) -> None:
         super().__init__()
@@ -28,7 +33,8 @@ class Reverser(nn.Module):
         self.embedding = nn.Embedding(DIGITS, config.d_model)
         self.encoder = Encoder(config)
         self.readout = nn.Linear(config.d_model, DIGITS)
-        self.position = sinusoidal_encoding(LENGTH, config.d_model)
+        position = sinusoidal_encoding(LENGTH, config.d_model)
+        self.register_buffer("position", position, persistent=False)
         if without == "positions":
             self.position.zero_()
         if without == "scaling":
@@ -37,7 +43,7 @@ class Reverser(nn.Module):
             remove_residuals(self.encoder)
 
     def embed(self, rows: Tensor) -> Tensor:
-        return self.embedding(rows) + self.position
+        return self.embedding(rows.to(self.position.device)) + self.position
 
     def forward(self, rows: Tensor) -> Tensor:
         return self.readout(self.encoder(self.embed(rows)))
@@ -50,7 +56,7 @@ class Reverser(nn.Module):
 def new_model(
     config: EncoderConfig, seed: int, without: str | None = None, *, quiet_start: bool = True
 ) -> Reverser:
-    """One seed gives the same first weights, whichever part is left out.
+    """One seed gives the same first weights, whichever part is left out. They are on the CPU.
 
     A quiet start divides each sub-layer's last matrix by the root of the number of sub-layers.
     """
@@ -70,7 +76,7 @@ def random_rows(count: int, generator: torch.Generator) -> Tensor:
 @torch.no_grad()
 def accuracy(model: Reverser, rows: Tensor) -> float:
     """The share of positions at which the model's best guess is the reversed row's digit."""
-    return float((model(rows).argmax(dim=-1) == rows.flip(-1)).float().mean())
+    return float((model(rows).argmax(dim=-1).cpu() == rows.flip(-1)).float().mean())
 
 
 def train(model: Reverser, seed: int, steps: int) -> dict[int, float]:
@@ -80,7 +86,7 @@ def train(model: Reverser, seed: int, steps: int) -> dict[int, float]:
     optimiser = torch.optim.Adam(model.parameters(), lr=LEARNING_RATE, fused=True)
     curve = {0: accuracy(model, test_rows)}
     for step in range(1, steps + 1):
-        rows = random_rows(BATCH, generator)
+        rows = random_rows(BATCH, generator).to(model.position.device)
         loss = nn.functional.cross_entropy(model(rows).mT, rows.flip(-1))
         optimiser.zero_grad()
         loss.backward()

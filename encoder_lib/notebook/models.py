@@ -1,20 +1,23 @@
 """Lets a chapter go on, and say what it left out, when a trained model cannot be fetched."""
 
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 from encoder_lib.messages import text
 from encoder_lib.notebook.claims import record
-from encoder_lib.notebook.output import inline_html, publish
+from encoder_lib.notebook.output import inline_html, inline_markdown, publish
 from encoder_lib.pretrained import ModelUnavailable
 
 Model = TypeVar("Model")
+Options = ParamSpec("Options")
 
 
-def optional(load: Callable[[], Model]) -> Model | None:
-    """`load()`, or None if its model is neither cached nor within reach."""
+def optional(
+    load: Callable[Options, Model], *args: Options.args, **kwargs: Options.kwargs
+) -> Model | None:
+    """`load(*args, **kwargs)`, or None if its model is neither cached nor within reach."""
     try:
-        return load()
+        return load(*args, **kwargs)
     except ModelUnavailable:
         return None
 
@@ -26,7 +29,7 @@ def available(model: object, claims: Mapping[str, str] | None = None) -> bool:
     """
     if model is None:
         words = text("notebook.not-run")
-        publish("text/html", f'<div class="not-run">{inline_html(words)}</div>', words)
+        publish(f'<div class="not-run">{inline_html(words)}</div>', inline_markdown(words), words)
         for id, level in (claims or {}).items():
             record(id, level, "not-run", text("notebook.scope.not-run"))
     return model is not None

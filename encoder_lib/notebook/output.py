@@ -2,6 +2,7 @@
 
 import html
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -13,9 +14,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def publish(kind: str, content: str, plain: str) -> None:
-    """Output `content` of the MIME type `kind`, with `plain` for where that cannot be shown."""
-    _display({kind: content, "text/plain": plain})
+def publish(page: str | None, markdown: str, plain: str) -> None:
+    """One output: as HTML for the site and Jupyter, as Markdown, and as plain text.
+
+    Colab typesets formulas in Markdown but not in HTML, so it is not offered the HTML.
+    """
+    forms = {"text/markdown": markdown, "text/plain": plain}
+    if page and "google.colab" not in sys.modules:
+        forms["text/html"] = page
+    _display(forms)
 
 
 def _display(forms: Mapping[str, object]) -> None:
@@ -35,17 +42,44 @@ def inline_html(words: str) -> str:
     return re.sub(r"\$([^$]+)\$([,.;:)，。；：、）]*)", unbroken, html.escape(words))
 
 
+def inline_markdown(words: str) -> str:
+    """`words` as Markdown: each $…$ stays a formula, and nothing else is taken for markup."""
+
+    def literal(found: re.Match[str]) -> str:
+        if found[1]:  # in a table, a bar would end the cell
+            return found[1].replace(r"\|", r"\Vert ").replace("|", r"\vert ").replace(" $", "{}$")
+        return f"&#{ord(found[0])};"
+
+    return re.sub(r"(\$[^$]+\$)|[\\`*_~<>&|#$\[\]\n]", literal, words)
+
+
+def markdown_formula(latex: str) -> str:
+    """A formula on a line of its own."""
+    return f"$${' '.join(latex.splitlines())}$$"
+
+
 def say(key: str, /, **values: object) -> None:
     """One result line: the catalogue's message `key`, filled with `values`."""
     words = text(key, **values)
-    publish("text/html", f'<p class="said">{inline_html(words)}</p>', words)
+    publish(f'<p class="said">{inline_html(words)}</p>', inline_markdown(words), words)
 
 
 def show(figure: "Figure") -> None:
-    """A figure. Jupyter shows no SVG in a notebook that it has not run, so a PNG goes with it."""
+    """A figure. Jupyter shows no SVG in a notebook that it has not run, so a PNG goes with it.
+
+    Only the forms in IPython's `DisplayFormatter.active_types` are made. With neither, the figure
+    is still drawn, so that a fault in it shows.
+    """
     from encoder_lib.figures.export import to_png, to_svg
 
-    _display({"image/svg+xml": to_svg(figure), "image/png": to_png(figure)})
+    shell = require("IPython", "notebooks").get_ipython()
+    wanted = shell.display_formatter.active_types if shell else ()
+    makers = {"image/svg+xml": to_svg, "image/png": to_png}
+    if forms := {kind: make(figure) for kind, make in makers.items() if kind in wanted}:
+        _display(forms)
+    else:
+        figure.draw_without_rendering()
+        _display({"text/plain": repr(figure)})
 
 
 def table(
@@ -64,7 +98,13 @@ def table(
     below = "".join(line(cells, 'th scope="row"', "td") for cells in body)
     content = f'<table class="numbers"><thead>{top}</thead><tbody>{below}</tbody></table>'
     plain = "\n".join("  ".join(cells) for cells in head + body)
-    publish("text/html", f'<div class="scroll">{content}</div>', plain)
+    publish(f'<div class="scroll">{content}</div>', _markdown_table(head, body), plain)
+
+
+def _markdown_table(head: list[list[str]], body: list[list[str]]) -> str:
+    titles = head[0] if head else [""] * len(body[0])  # Markdown has no table without a header
+    rows = [titles, [":--", *["--:"] * (len(titles) - 1)], *body]
+    return "\n".join(f"| {' | '.join(map(inline_markdown, cells))} |" for cells in rows)
 
 
 def _cell(value: Any, number_format: str) -> str:

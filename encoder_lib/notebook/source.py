@@ -21,9 +21,9 @@ def show_source(*functions: Callable[..., Any], formula: Formula | None = None) 
     """Each function's source, read from its file, and under it `formula` as in `show_formula`."""
     card = None if formula is None else _card(formula, listed=True)
     source = "\n\n".join(textwrap.dedent(inspect.getsource(function)) for function in functions)
-    output.publish("text/markdown", f"```python\n{source}```", source)
+    output.publish(None, f"```python\n{source}```", source)
     if card:
-        output.publish("text/html", *card)
+        output.publish(*card)
 
 
 def show_formula(formula: Formula) -> None:
@@ -31,7 +31,7 @@ def show_formula(formula: Formula) -> None:
 
     Of `{name: tensor, …}`, the last is the result and the others are parts of it to show by name.
     """
-    output.publish("text/html", *_card(formula, listed=False))
+    output.publish(*_card(formula, listed=False))
 
 
 def _entries(tensor: SymbolTensor) -> Traced:
@@ -39,8 +39,8 @@ def _entries(tensor: SymbolTensor) -> Traced:
     return Traced(entries, sp.Tuple(), sp.Tuple(*tensor.needs))
 
 
-def _card(formula: Formula, listed: bool) -> tuple[str, str]:
-    """The formula under its caption, as HTML and as plain text."""
+def _card(formula: Formula, listed: bool) -> tuple[str, str, str]:
+    """The formula under its caption, as HTML, Markdown and plain text."""
     tensors = formula if isinstance(formula, Mapping) else {"y": formula}
     if not tensors or not all(isinstance(tensor, SymbolTensor) for tensor in tensors.values()):
         raise TypeError("a formula must be a tensor of symbols, or a dict of them by name")
@@ -54,4 +54,5 @@ def _card(formula: Formula, listed: bool) -> tuple[str, str]:
     caption = text("notebook.from-code" if listed else "notebook.from-code-alone")
     below = f'<div class="from-code-parts">{"".join(rest)}</div>' if rest else ""
     content = f'<div class="from-code{" listed" * listed}"><p>{caption}</p>{first}{below}</div>'
-    return content, "\n".join([caption, *formulas])
+    markdown = [output.inline_markdown(caption), *map(output.markdown_formula, formulas)]
+    return content, "\n\n".join(markdown), "\n".join([caption, *formulas])

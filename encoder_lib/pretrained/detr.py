@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from encoder_lib.devices import choose_device, full_precision
 from encoder_lib.model import validate
 from encoder_lib.model.grid import encode_grid
 from encoder_lib.pretrained import checkpoint, detr_checkpoint
@@ -96,8 +97,9 @@ class Detr(nn.Module):
         """Run the backbone: the tokens, the padding and the 2-D positions."""
         images = _read_all(photos)
         pixels, pixel_padding = self.pixels(images, size)
-        features, real = self._detector.model.backbone(pixels, ~pixel_padding)[-1]
-        x = self._detector.model.input_projection(features)  # (batch, d_model, rows, columns)
+        with full_precision():
+            features, real = self._detector.model.backbone(pixels, ~pixel_padding)[-1]
+            x = self._detector.model.input_projection(features)  # (batch, d_model, rows, columns)
         position = encode_grid(~real.cpu(), x.shape[1]).to(x.dtype)  # some GPUs have no float64
         return PhotoTokens(
             x=x.flatten(2).transpose(1, 2),
@@ -168,15 +170,17 @@ class Detr(nn.Module):
         return self._detector
 
 
-def load_detr(name_or_folder: Source = DETR_MODEL) -> Detr:
+def load_detr(name_or_folder: Source = DETR_MODEL, *, device: str | torch.device = "cpu") -> Detr:
     """Load a DETR detector with a ResNet backbone, and put its encoder's weights into ours.
 
     Raises `ModelUnavailable` if its files cannot be had, and `ValueError`, naming the cause, if
     our encoder would not reproduce it. Only safetensors are read, and no code of the model's runs.
+    `device` may be "auto", for the accelerator if there is one.
     """
+    device = choose_device(device)
     # Refuse a model before its weights are downloaded.
     detr_checkpoint.read_config(checkpoint.read_settings(fetch(name_or_folder, CONFIG) / CONFIG))
-    return Detr(fetch(name_or_folder, CONFIG, PREPROCESSOR, WEIGHTS))
+    return Detr(fetch(name_or_folder, CONFIG, PREPROCESSOR, WEIGHTS)).to(device)
 
 
 def _read_all(photos: "Photo | Sequence[Photo]") -> list[Any]:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from encoder_lib import messages
+from encoder_lib.devices import choose_device
 from encoder_lib.extras import require
 from encoder_lib.pretrained import bert, checkpoint
 from encoder_lib.pretrained.hub import CONFIG, TEXT_MODEL, TOKENIZER, WEIGHTS, Source, fetch
@@ -115,15 +116,19 @@ class TextEncoder(nn.Module):
         return encoding
 
 
-def load_text_encoder(name_or_folder: Source = TEXT_MODEL) -> TextEncoder:
+def load_text_encoder(
+    name_or_folder: Source = TEXT_MODEL, *, device: str | torch.device = "cpu"
+) -> TextEncoder:
     """Put a BERT, RoBERTa, XLM-RoBERTa or DistilBERT checkpoint into our `Encoder`.
 
     Raises `ModelUnavailable` if its files cannot be had, and `ValueError`, naming the cause, if
     our encoder would not reproduce it. Only safetensors are read, and no code of the model's runs.
+    `device` may be "auto", for the accelerator if there is one.
     """
+    device = choose_device(device)
     # Refuse a model before its weights are downloaded.
     bert.read_config(checkpoint.read_settings(fetch(name_or_folder, CONFIG) / CONFIG))
-    return TextEncoder(fetch(name_or_folder, CONFIG, TOKENIZER, WEIGHTS))
+    return TextEncoder(fetch(name_or_folder, CONFIG, TOKENIZER, WEIGHTS)).to(device)
 
 
 def check_text(text: object) -> None:

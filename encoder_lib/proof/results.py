@@ -72,6 +72,14 @@ class Refutation(_Result):
         equation = display.relation(self.statement.args, r"\not\equiv")
         return display.stack([*equation, *display.conditions(self.conditions), *self._point()])
 
+    def short_latex(self) -> str:
+        """`latex`, without the false equation if that is too long to show."""
+        return self.latex() if display.is_short(self.statement) else self.summary_latex()
+
+    def marks_entry(self) -> bool:
+        """Whether the values shown are those of one entry."""
+        return bool(self.entry or display.entry_indices(self.at))
+
 
 Result = TypeVar("Result", Proof, Refutation)
 
