@@ -35,13 +35,13 @@ def save(file: Path, **content: Any) -> None:
 
 def thousandths(weights: torch.Tensor) -> list:
     """Cut, not rounded: the page rounds to two places, and rounding twice can be one out."""
-    return (weights.double() * 1000).floor().int().tolist()
+    return (weights.cpu().double() * 1000).floor().int().tolist()
 
 
 def attention(
     folder: Path, sentences: Sequence[tuple[str, str, str]], layer: int, head: int
 ) -> None:
-    model = load_text_encoder()
+    model = load_text_encoder(device="auto")
     for number, (sentence, query, key) in enumerate(sentences):
         tokens, weights = model.tokens(sentence), model.attention(sentence)
         save(
@@ -85,13 +85,13 @@ def clocks(folder: Path, d_model: int, hands: int) -> None:
 
 def photo(folder: Path, rows: int, columns: int, layers: int, shares: Sequence[float]) -> None:
     """For each layer one picture: a grid of tiles, each the map of the cell at that place."""
-    model, image = load_detr(), Image.fromarray(skimage.data.coffee())
+    model, image = load_detr(device="auto"), Image.fromarray(skimage.data.coffee())
     image.save(folder / "photo.jpg", quality=85)
     centres = [
         ((column + 0.5) * image.width / columns, (row + 0.5) * image.height / rows)
         for row, column in np.ndindex(rows, columns)
     ]
-    weights = model.attention(model.embed(image), centres).mean(dim=2)
+    weights = model.attention(model.embed(image), centres).mean(dim=2).cpu()
     # (layers, query's row, query's column, key's row, key's column)
     maps = rows * columns * weights.view(rows, columns, layers, rows, columns).movedim(2, 0)
 

@@ -37,7 +37,7 @@ _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _PHOTO_ENDING = re.compile(
     r"\S\.(jpe?g|jfif|jp2|png|webp|avif|tiff?|bmp|gif|p[pg]m|hei[cf]|dng|svg)\s*$", re.IGNORECASE
 )
-#: As in "Open the file a.png": a capital, then small letters, and no digit or slash before the name.
+#: As "Open the file a.png": a capital, then small letters, and no digit or slash before the name.
 _SENTENCE = re.compile(r"[A-Z][^\s\d/\\]* [a-z][^\d/\\]* \S+\s*")
 
 

@@ -88,6 +88,13 @@ def test_every_claim_ran(claims):
     assert {claim["status"] for claim in claims} == {"holds"}
 
 
+def test_every_checked_or_measured_claim_says_where_it_ran(claims):
+    for claim in claims:
+        if claim["level"] in ("checked", "measured") and claim["status"] == "holds":
+            assert claim["runs"] and "torch" in claim["versions"], claim["id"]
+            assert all(run["device"] in claim["scope"] for run in claim["runs"])
+
+
 def test_every_link_lands_on_its_claim(claims, site, language):
     for claim in claims:
         page, _, id = claim["page"].partition("#")

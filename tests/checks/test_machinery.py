@@ -1,11 +1,9 @@
 import math
-import subprocess
-import sys
 
 import pytest
 import torch
 
-from encoder_lib.checks import Measurement, devices, registry, run_check
+from encoder_lib.checks import Measurement, registry, run_check
 from encoder_lib.checks.results import Comparison
 from encoder_lib.checks.target import Target, relative_error
 from encoder_lib.model import fused
@@ -63,27 +61,8 @@ def test_a_device_without_float64_uses_float32_or_the_cpu(monkeypatch):
     assert wide.places(apple) == [(cpu, torch.float64)]
 
 
-def test_auto_takes_the_accelerator_and_a_missing_card_is_an_error(monkeypatch):
-    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("xpu"))
-    monkeypatch.setattr(torch.accelerator, "device_count", lambda: 1)
-    assert devices.choose_device().type == "xpu"
-    for name in ("xpu:1", "cuda"):
-        with pytest.raises(ValueError, match=f"finds no {name} device"):
-            devices.choose_device(name)
-
-
-def test_either_tf32_switch_is_turned_off_and_restored():
-    program = """
-import torch
-from encoder_lib.checks.devices import full_precision
-matmul = torch.backends.cuda.matmul
-for name, on, off in (("fp32_precision", "tf32", "none"), ("allow_tf32", True, False)):
-    setattr(matmul, name, on)
-    with full_precision():
-        assert matmul.fp32_precision == "ieee" and not matmul.allow_tf32
-    assert getattr(matmul, name) == on
-    setattr(matmul, name, off)
-"""
-    assert (
-        subprocess.run([sys.executable, "-c", program]).returncode == 0
-    )  # the switches are global
+def test_the_checks_are_found_and_the_device_is_probed_once(monkeypatch):
+    run_check("matrix-equals-loop", device="cpu")
+    monkeypatch.setattr(registry.pkgutil, "iter_modules", None)
+    monkeypatch.setattr("encoder_lib.devices._fault", None)
+    assert run_check("matrix-equals-loop", device="cpu").holds

@@ -1,3 +1,4 @@
+import errno
 from pathlib import Path
 
 import pytest
@@ -113,10 +114,11 @@ def test_no_file_is_replaced_unasked(bert, figures):
         (["photo.png", "--at", "1,1", "-o", "photo.png", "--force"], "the photograph itself"),
         (["cat", "-o", "notes.txt"], ".png, .svg"),
         (["cat", "-o", "gone/a.png"], "no folder gone"),
+        (["cat", "--device", "gpu"], "is not a device"),
         (["cat"], "neither a folder nor"),
         (["Open the file photo.png"], "neither a folder nor"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_bad_input_is_refused_before_a_model_is_loaded(arguments, words, capsys):
     assert main(["attend", *arguments, *NO_MODEL]) == 2
@@ -134,3 +136,73 @@ def test_what_the_model_cannot_take_is_refused(bert, detr, capsys):
     ]:
         assert main(["attend", *arguments]) == 2
         assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "My Photos/cat 1.jpg",
+        "cat 1.jpg",
+        "my holiday photo.JPEG",
+        "My Holiday Photo.png ",
+        "Summer in Rome/the old bridge.webp",
+        r"C:\Users\Li Lei\a cat.png",
+        "Screenshot 2026-01-01 at 10.00.00.png",
+        "我的照片/猫 1.jpg",
+        "~/no such folder/cat.jp2",
+        "./cat",
+    ],
+)
+def test_a_missing_photograph_is_not_drawn_as_a_sentence(given, capsys):
+    assert main(["attend", given, *NO_MODEL]) == 2
+    assert f"no file {given}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("given", "is_mentioned"),
+    [
+        ("The cat and/or the dog sat", False),
+        ("and/or", False),
+        ("/s marks sarcasm", False),
+        ("It costs 3.50 at example.com", False),
+        ("cat.jpg is my favourite", False),
+        ("My Photos/cat 1.jpg .", False),
+        ("Look at cat.jpg", True),
+        ("I saved it as cats/cat.jpg", True),
+    ],
+)
+def test_a_sentence_with_slashes_or_dots_stays_one(given, is_mentioned, bert, figures, capsys):
+    assert main(["attend", given, "--layer", "0", "--head", "0", *bert]) == 0
+    assert ("read as a sentence" in capsys.readouterr().err) == is_mentioned
+
+
+def test_a_tilde_in_quotes_is_the_home_folder(monkeypatch, tmp_path, capsys):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    assert main(["attend", "~/photo.png"]) == 2
+    assert "--at 30,20" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("options", [["-o", "photo.png", "--force"], ["-o", "new.png"], []])
+def test_a_full_disk_leaves_every_file_as_it_was(options, bert, figures, monkeypatch, capsys):
+    before, path_open = {path: path.read_bytes() for path in Path().iterdir()}, Path.open
+
+    def full(path, mode="r", *args, **kwargs):
+        file = path_open(path, mode, *args, **kwargs)
+        if "r" in mode:
+            return file
+        file.close()  # by now it is made, or emptied
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "open", full)
+    assert main(["attend", "cat", *options, *bert]) == 2
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+    assert "No space left on device. No file was changed." in capsys.readouterr().err
+
+
+def test_force_keeps_a_link_and_the_files_permissions(bert, figures):
+    Path("photo.png").chmod(0o600)
+    Path("link.png").symlink_to("photo.png")
+    assert main(["attend", "cat", "-o", "link.png", "--force", *bert]) == 0
+    assert Path("photo.png").read_bytes() == b"new" and Path("link.png").is_symlink()
+    assert Path("photo.png").stat().st_mode & 0o777 == 0o600

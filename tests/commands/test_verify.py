@@ -37,6 +37,8 @@ def test_every_check_holds_in_every_dtype_with_no_extra_installed():
     report = json.loads(done.stdout)
     assert [check for check in report["checks"] if check["status"] != "holds"] == []
     assert done.returncode == 0 and report["format"] == 1 and report["device"] == "cpu"
+    assert report["ran_on"] == {"cpu": len(report["checks"])}
+    assert report["versions"]["torch"] == torch.__version__
     dtypes = [check["dtype"] for check in report["checks"] if check["id"] == "matches-torch"]
     assert dtypes == ["float64", "float32", "bfloat16", "float16"]
     assert "matches-bert" in report["not_run"]

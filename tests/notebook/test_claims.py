@@ -4,6 +4,7 @@ import re
 
 import pytest
 import sympy as sp
+import torch
 from IPython import display
 
 from encoder_lib.checks import Measurement, Result
@@ -133,3 +134,23 @@ def test_the_scope_says_at_which_sizes_the_library_was_proved(page, library, gen
     claim(ID, GENERAL, twin=TWIN, library=library)
     scope = entry(page[0])["scope"]
     assert ("at every size" in scope, "2×3" in scope) == (general, fixed)
+
+
+def test_what_was_computed_records_its_device_dtype_and_versions(page):
+    seen = {"seeds": [1, 2]}
+    claim(ID, GENERAL, twin=TWIN, library=result(0.5))
+    claim(ID, Measurement(seen, holds=True, source=torch.ones(1).half()))
+    claim(ID, Measurement(seen, holds=True, source=torch.nn.Linear(1, 1).double()))
+    for output, dtype in zip(page, ("float32", "float16", "float64"), strict=True):
+        assert entry(output)["runs"] == [{"device": "cpu", "dtype": dtype}]
+        assert entry(output)["versions"]["torch"] == torch.__version__
+        assert f"Run on cpu in {dtype} with PyTorch {torch.__version__}" in entry(output)["scope"]
+        assert 'title="python 3.' in output
+
+
+def test_no_place_is_guessed_and_a_proof_has_none(page):
+    claim(ID, Measurement({"seeds": [1, 2]}, holds=True))
+    claim(ID, GENERAL, twin=TWIN)
+    measured, proved = map(entry, page)
+    assert measured["runs"] == [] and "Run on" not in measured["scope"]
+    assert not {"runs", "versions"} & proved.keys()

@@ -1,16 +1,10 @@
-"""Run a module on a simulated accelerator. It is no GPU: the CPU does all the arithmetic.
-
-    python -m booktools.accelerator encoder_lib verify
-    python -m booktools.accelerator --float64 booktools.preview book/en/residual.md
+"""A simulated accelerator. It is no GPU: the CPU does all the arithmetic.
 
 torch takes the device "simulated" for its accelerator, from `install` to the end of the process.
 Like Apple's GPUs it refuses tensors of two devices in one operation, NumPy, float64, dropout in
 scaled_dot_product_attention, and each operation for which torch lists no MPS kernel.
 """
 
-import argparse
-import runpy
-import sys
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
@@ -33,7 +27,8 @@ INDEXING = (aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_)
 
 #: How often each operation has run on the device.
 operations: Counter[str] = Counter()
-_lacking = {torch.float64, torch.complex128}
+#: The dtypes that it refuses.
+lacking = {torch.float64, torch.complex128}
 _libraries: list[torch.library.Library] = []  # a registration lasts as long as its library
 
 
@@ -45,7 +40,7 @@ class Simulated(Tensor):
 
     @staticmethod
     def __new__(cls: type, held: Tensor) -> "Simulated":
-        if held.dtype in _lacking:
+        if held.dtype in lacking:
             raise TypeError(f"the {NAME} device has no {held.dtype}")
         tensor: Any = Tensor._make_wrapper_subclass(
             cls,
@@ -182,7 +177,7 @@ class _Backend(backend_registration._DummyBackendModule):
 def install(*, float64: bool = False) -> None:
     """Make the device. With `float64` it has that dtype, as CUDA does."""
     if float64:
-        _lacking.clear()
+        lacking.clear()
     backend_registration._setup_privateuseone_for_python_backend(NAME, _Backend())
     torch.autograd.set_multithreading_enabled(False)
     every, some = torch.library.Library("_", "IMPL"), torch.library.Library("aten", "IMPL")
@@ -193,20 +188,3 @@ def install(*, float64: bool = False) -> None:
     some.impl("scaled_dot_product_attention", _attention, "AutogradPrivateUse1")
     for name in ("matmul", "mm", "bmm", "addmm", "linear", "scaled_dot_product_attention"):
         some.impl(name, partial(_narrowed, getattr(aten, name).default), "AutocastPrivateUse1")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--float64", action="store_true", help="give the device float64")
-    parser.add_argument("module")
-    parser.add_argument("arguments", nargs=argparse.REMAINDER)
-    given = parser.parse_args()
-    install(float64=given.float64)
-    sys.argv[1:] = given.arguments
-    runpy.run_module(given.module, run_name="__main__", alter_sys=True)
-
-
-if __name__ == "__main__":
-    main()
