@@ -48,7 +48,7 @@ class Simulated(Tensor):
             held.stride(),
             held.storage_offset(),
             dtype=held.dtype,
-            device=f"{NAME}:0",
+            device=torch.device(NAME, 0),
         )
         tensor.held = held
         return tensor
