@@ -57,11 +57,8 @@ def run(arguments: argparse.Namespace) -> int:
             json.dumps(report | {"checks": [*map(_entry, results)], "not_run": left_out}, indent=2)
         )
     else:
-        print(
-            paragraph(
-                [text("checks.summary", held=held, count=len(results)), *_where(results, name)]
-            )
-        )
+        summary = text("checks.summary", held=held, count=len(results))
+        print(paragraph([summary, *_where(results, name)]))
         if left_out:
             print(text("checks.left-out", ids=", ".join(left_out)))
     return 0 if held == len(results) else 1
