@@ -50,7 +50,11 @@ def words_and_formulas(page):
         (r"\\Vert", r"\\|"),
     ):
         formulas = [re.sub(old, new, one) for one in formulas]
-    return re.sub(r"[\s·]", "", soup.text), formulas, len(soup.select("details > summary, tbody tr > *"))
+    return (
+        re.sub(r"[\s·]", "", soup.text),
+        formulas,
+        len(soup.select("details > summary, tbody tr > *")),
+    )
 
 
 @pytest.mark.parametrize("output", OUTPUTS.values(), ids=OUTPUTS)
