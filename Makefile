@@ -15,10 +15,12 @@ book: $(INSTALLED)
 	$(RUN) encoder_lib.pretrained || true
 	$(RUN) booktools.build
 
-# nbval runs the notebooks that readers download, from outside the checkout.
+# nbval runs the notebooks that readers download, from outside the checkout. It looks at no picture,
+# so its kernels are told to make none.
 test: lint book
 	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
 	cp -R _build/html/notebooks "$$folder" && \
+	cp -R tests/ipython "$$folder" && IPYTHONDIR="$$folder/ipython" \
 	$(PYTEST) --nbval-lax --nbval-current-env --nbval-cell-timeout 600 tests "$$folder"
 
 quick: lint

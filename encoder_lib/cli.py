@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import pkgutil
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -44,11 +45,23 @@ def _parsers() -> tuple[argparse.ArgumentParser, list[argparse.ArgumentParser]]:
     return parser, list(subparsers.choices.values())
 
 
+def _with_points_joined(words: Sequence[str]) -> list[str]:
+    """Before Python 3.14, argparse takes the -5,3 of "--at -5,3" for an option."""
+    joined: list[str] = []
+    for word in words:
+        if joined[-1:] == ["--at"] and re.match(r"-\.?\d", word):
+            word = f"{joined.pop()}={word}"
+        joined.append(word)
+    return joined
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # for consoles that cannot print √
-    arguments = build_parser().parse_args(argv)
+    arguments = build_parser().parse_args(
+        _with_points_joined(sys.argv[1:] if argv is None else argv)
+    )
     set_language(arguments.lang)
     try:
         status = arguments.run(arguments)

@@ -63,8 +63,8 @@ class Checkout:
             shutil.copy(ROOT / name, root)
 
     def run(self, *arguments, **environment):
-        """Run Python in the copy, with none of the settings that CI gives the real site."""
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("BOOK_")}
+        """Run Python in the copy, with none of the settings that CI gives the site or nbval."""
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("BOOK_", "IPYTHON"))}
         return subprocess.run(
             [sys.executable, *arguments],
             cwd=self.root,

@@ -40,7 +40,7 @@ class Project:
 
     def surroundings(self) -> str:
         """A digest of what any run may depend on, though the recorder cannot see it used."""
-        from encoder_lib.checks.devices import choose_device, device_name  # imports torch
+        from encoder_lib.devices import choose_device, device_name  # imports torch
 
         # Compiled code opens a file of data unseen.
         data = [f for f in files_in(self.root / "encoder_lib") if f.suffix not in (".py", ".toml")]

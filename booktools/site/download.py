@@ -29,6 +29,14 @@ def number_cells(app: Sphinx, doctree: nodes.document) -> None:
             node["classes"].append(f"index-{node['cell_index']}")
 
 
+def for_colab(output: NotebookNode) -> NotebookNode:
+    """Without its HTML if it has Markdown too, as Colab typesets no formula in HTML."""
+    if "text/markdown" not in output.get("data", {}):
+        return output
+    forms = {kind: form for kind, form in output.data.items() if kind != "text/html"}
+    return nbformat.from_dict({**output, "data": forms})
+
+
 def code_cell(cell: NotebookNode, in_solution: bool = False) -> NotebookNode:
     """The cell with Jupyter's and Colab's words for what is folded, in place of the book's."""
     metadata: dict = {}
@@ -36,7 +44,7 @@ def code_cell(cell: NotebookNode, in_solution: bool = False) -> NotebookNode:
     if in_solution or {"hide-input", "hide-cell"} & tags:
         hidden = {"source_hidden": True, "outputs_hidden": in_solution}
         metadata = {"jupyter": hidden, "collapsed": in_solution, "cellView": "form"}
-    outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    outputs = [for_colab(output) for output in cell.outputs if output.get("name") != "stderr"]
     outputs = [] if "remove-output" in tags else outputs
     return new_code_cell(
         cell.source, outputs=outputs, execution_count=cell.execution_count, metadata=metadata

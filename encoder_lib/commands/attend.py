@@ -61,8 +61,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a .png, .svg, .pdf or .jpg (default: attention.png, numbered if that exists)",
     )
     parser.add_argument("--force", action="store_true", help="let -o replace an existing file")
-    # Python 3.14's rule. Older ones take the -5,3 of "--at -5,3" for an option.
-    parser._negative_number_matcher = re.compile(r"-\.?\d")
 
 
 def run(arguments: argparse.Namespace) -> int:

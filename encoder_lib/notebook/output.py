@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from encoder_lib.extras import require
 from encoder_lib.messages import text
+from encoder_lib.messages.numbers import number, with_minus
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -111,5 +112,4 @@ def _cell(value: Any, number_format: str) -> str:
     if isinstance(value, str):
         return value
     value = value.item() if hasattr(value, "item") else value
-    digits = f"{value:,}" if isinstance(value, Integral) else f"{float(value):z{number_format}}"
-    return digits.replace("-", "−")
+    return with_minus(f"{value:,}") if isinstance(value, Integral) else number(value, number_format)

@@ -25,6 +25,9 @@ def test_the_download_has_every_cell_and_no_myst(site, page):
     prose = "\n".join(cell.source for cell in download.cells if cell.cell_type == "markdown")
     assert "pip install" in code(download)[0]
     assert not MYST.search(prose)
+    outputs = [output for cell in download.cells for output in cell.get("outputs", [])]
+    as_html = "".join(output.get("data", {}).get("text/html", "") for output in outputs)
+    assert 'class="math' not in as_html  # Colab would not typeset it
 
 
 @pytest.mark.parametrize("language", LOCALES)

@@ -123,7 +123,7 @@ def test_what_the_recorder_cannot_see_outdates_every_run(checkout, monkeypatch):
     assert changed()
     monkeypatch.setenv("ENCODER_BOOK_URL", "elsewhere")
     assert changed()
-    monkeypatch.setattr("encoder_lib.checks.devices.device_name", lambda device: "another")
+    monkeypatch.setattr("encoder_lib.devices.device_name", lambda device: "another")
     assert changed()
     change(checkout.root, "more-1.dist-info/METADATA", "", "Name: more\nVersion: 1\n")
     monkeypatch.syspath_prepend(checkout.root)
