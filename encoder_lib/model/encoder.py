@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from encoder_lib.model import validate
 from encoder_lib.model.config import EncoderConfig
+from encoder_lib.model.filler import fill_padding
 from encoder_lib.model.layers import Block, LayerNorm
 from encoder_lib.model.packing import choose_packing
 from encoder_lib.model.recording import discard, keep_in
@@ -45,11 +46,12 @@ class Encoder(nn.Module):
         `padding` is boolean, (batch, tokens), and True at padding. What lies under it has no
         effect, and those positions come out as zeros. `position` broadcasts to the shape of `x`;
         every block adds it to the input of its query and key projections, as in DETR.
+        The result has the dtype of `x`, under autocast too.
         """
         self._check(x, padding, position)
         if self.fused:
-            return self._run_fused(x, padding, position)
-        return self._run_readable(x, padding, position, trace=None)
+            return self._run_fused(x, padding, position).to(x.dtype)
+        return self._run_readable(x, padding, position, trace=None).to(x.dtype)
 
     def trace(
         self, x: Tensor, *, padding: Tensor | None = None, position: Tensor | None = None
@@ -76,7 +78,7 @@ class Encoder(nn.Module):
             "Trace fewer sentences or tokens, or call the encoder without a trace.",
         )
         trace: dict[str, Tensor] = {}
-        trace["output"] = self._run_readable(x, padding, position, trace)
+        trace["output"] = self._run_readable(x, padding, position, trace).to(x.dtype)
         return trace
 
     def _run_readable(
@@ -92,16 +94,19 @@ class Encoder(nn.Module):
         x = clear(x)
         position = None if position is None else clear(position)
         blocked = None if padding is None else padding[:, None, None, :] | padding[:, None, :, None]
+        no_eps = self.config.eps < torch.finfo(torch.float32).tiny
         for i, block in enumerate(self.layers):
             keep = discard if trace is None else keep_in(trace, f"layers.{i}.")
             keep(input=x)
-            x = clear(block(x, blocked, position, keep=keep))
+            x = clear(
+                block(fill_padding(x, padding) if no_eps else x, blocked, position, keep=keep)
+            )
             keep(output=x)
-        return x if self.final_norm is None else clear(self.final_norm(x))
+        return x if self.final_norm is None else clear(self.final_norm(fill_padding(x, padding)))
 
     def _run_fused(self, x: Tensor, padding: Tensor | None, position: Tensor | None) -> Tensor:
         packing = choose_packing(x, padding)
-        rows = packing.pack(x)
+        rows = fill_padding(packing.pack(x), packing.padded_rows)
         position = None if position is None else packing.pack(position.expand_as(x))
         for block in self.layers:
             rows = block(rows, position=position, packing=packing)

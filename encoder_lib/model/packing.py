@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from encoder_lib.model.dot_product import attend
 from encoder_lib.model.heads import merge_heads, split_heads
 
 
@@ -16,7 +17,12 @@ def attend_sentences(
 ) -> Tensor:
     """Attention within each sentence, for rows that make up `shape` = (sentences, tokens)."""
     q, k, v = (split_heads(rows.unflatten(0, shape), n_heads) for rows in qkv)
-    z = scaled_dot_product_attention(q, k, v, attn_mask=visible, dropout_p=dropout)
+    # On MPS, where no gradient is needed, torch's routine refuses dropout or (before 2.13) ignores
+    # it. On a CPU it runs the plain formula anyway.
+    if dropout and not q.is_cuda:
+        z, _ = attend(q, k, v, blocked=None if visible is None else ~visible, dropout=dropout)
+    else:
+        z = scaled_dot_product_attention(q, k, v, attn_mask=visible, dropout_p=dropout)
     return merge_heads(z).flatten(0, 1)
 
 
@@ -26,6 +32,10 @@ class AllRows:
     def __init__(self, shape: tuple[int, int], padding: Tensor | None = None) -> None:
         self.shape = shape
         self.padding = padding
+
+    @property
+    def padded_rows(self) -> Tensor | None:
+        return None if self.padding is None else self.padding.flatten()
 
     def pack(self, x: Tensor) -> Tensor:
         return self._clear_padding(x).flatten(0, 1)
@@ -46,6 +56,8 @@ class AllRows:
 
 class RealRows:
     """Only real tokens get a row. Sentences are sorted by length; equal ones attend in one call."""
+
+    padded_rows = None
 
     def __init__(self, padding: Tensor) -> None:
         self.shape = padding.shape

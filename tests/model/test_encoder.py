@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import io
+import itertools
 import json
 import math
 from pathlib import Path
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 
 from encoder_lib import Encoder, EncoderConfig, attention, shift_matrix, sinusoidal_encoding
 from encoder_lib.checks.target import STEPS_PER_BLOCK, Target
+from encoder_lib.model import packing
 
 SMALL = EncoderConfig(8, 2, 12, 2)
 PADDING = torch.tensor([[0, 0, 0, 0], [0, 0, 1, 1], [1, 1, 1, 1]]).bool()
@@ -54,6 +56,38 @@ def test_what_lies_under_padding_has_no_effect(on, junk):
     assert all(p.grad.isfinite().all() for p in encoder.parameters())
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"eps": 0, "norm_first": True},
+        {"eps": 0, "bias": False},
+        {"eps": 0, "final_norm": True},
+        {"eps": 1e-50, "norm_first": True},  # 0 in float32
+        {"eps": 1e-30, "norm_first": True},  # its power −3/2 overflows in a gradient
+        {"final_norm": torch.nn.RMSNorm(8, eps=0), "bias": False},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("path", ["readable", "fused", "fused, keeping every row"])
+@pytest.mark.parametrize("sentences", [slice(3), slice(2, 3)], ids=["mixed", "only padding"])
+def test_padding_makes_no_nan_in_a_norm_without_eps(options, path, sentences, monkeypatch):
+    on = Target(torch.device("cpu"), torch.float32, fused=path != "readable")
+    if path == "fused, keeping every row":  # as when compiled or exported
+        monkeypatch.setattr(torch.compiler, "is_compiling", lambda: True)
+    encoder, padding = on.encoder(dataclasses.replace(SMALL, **options)), PADDING[sentences]
+    x, upstream = on.randn(2, *padding.shape, 8)
+    inputs = x.requires_grad_(), *encoder.parameters()
+    output, alone = encoder(x, padding=padding), torch.zeros_like(x)
+    for i, real in enumerate(~padding):
+        alone[i, real] = encoder(x[i, real][None])[0]
+    ours, expected = (
+        torch.cat([t.flatten() for t in (y, *torch.autograd.grad(y, inputs, upstream))]).detach()
+        for y in (output, alone)
+    )
+    assert on.close(ours, expected, steps=4 * STEPS_PER_BLOCK, terms=12).holds
+    assert all(t.isfinite().all() for t in encoder.trace(x, padding=padding).values())
+
+
 def test_a_sentence_is_the_same_alone_and_anywhere_in_a_batch(on):
     encoder, x = on.encoder(SMALL), on.randn(3, 4, 8)
     for place in range(3):
@@ -79,6 +113,35 @@ def test_dropout_acts_in_training_alone(on, place):
     x = on.randn(2, 4, 8)
     assert torch.equal(encoder(x), encoder(x))
     assert not torch.equal(encoder.train()(x), encoder(x))
+
+
+@pytest.mark.parametrize("kernel", ["refuses", "ignores"])
+@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize("padding", [None, PADDING], ids=["full", "padded"])
+def test_attention_dropout_does_not_need_torchs_kernel(kernel, frozen, padding, monkeypatch):
+    """On MPS, where no gradient is needed, torch 2.13 refuses dropout and 2.11 ignores it."""
+
+    def as_on_mps(*qkv, attn_mask, dropout_p):
+        if dropout_p and kernel == "refuses":
+            raise NotImplementedError("MPS does not support dropout")
+        return torch.nn.functional.scaled_dot_product_attention(*qkv, attn_mask)
+
+    on = Target(torch.device("cpu"), torch.float64, fused=True)
+    encoder = on.encoder(dataclasses.replace(SMALL, dropout=0.0, attention_dropout=0.5))
+    x, results = on.randn(3, 4, 8).requires_grad_(not frozen), []
+    encoder.train().requires_grad_(not frozen)
+    for attend in (packing.scaled_dot_product_attention, as_on_mps):
+        monkeypatch.setattr(packing, "scaled_dot_product_attention", attend)
+        torch.manual_seed(0)
+        output = encoder(x, padding=padding)
+        results.append([output, *(() if frozen else torch.autograd.grad(output[0, 0, 0], x))])
+    assert_close(*results)
+
+
+def test_attention_dropout_keeps_the_mask_on_the_padded_rows():
+    qkv = Target(torch.device("cpu"), torch.float64).randn(3, 12, 8).unbind()
+    rows = packing.AllRows((3, 4), PADDING)
+    assert_close(rows.attend(qkv, 2, dropout=1e-12), rows.attend(qkv, 2, dropout=0.0))
 
 
 def test_the_layers_of_a_fresh_stack_differ():
@@ -167,6 +230,24 @@ def test_autocast(on, dtype, norm_first, gradients):
     expected = encoder(x, padding=PADDING, position=x[0])
     assert output.dtype == torch.float32
     assert Target(on.device, dtype).close(output, expected, steps=2 * STEPS_PER_BLOCK).holds
+
+
+@pytest.mark.parametrize("narrow", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("norm_first", [False, True])
+@pytest.mark.parametrize("padding", [None, PADDING], ids=["full", "padded"])
+def test_under_autocast_the_output_has_the_dtype_of_x(on, narrow, norm_first, padding):
+    config = dataclasses.replace(SMALL, n_layers=1, norm_first=norm_first, bias=not norm_first)
+    dtypes = torch.float32, torch.bfloat16, torch.float16
+    for of_encoder, of_x, of_position in itertools.product(dtypes, repeat=3):
+        encoder, x = on.encoder(config).to(of_encoder), on.randn(3, 4, 8).to(of_x).requires_grad_()
+        options = {"padding": padding, "position": on.randn(4, 8).to(of_position)}
+        with torch.autocast("cpu", narrow):
+            output, traced = encoder(x, **options), encoder.trace(x, **options)["output"]
+        output.square().sum().backward()
+        assert output.dtype == traced.dtype == of_x
+        assert all(t.grad.isfinite().all() for t in (x, *encoder.parameters()))
+        coarsest = Target(on.device, torch.bfloat16)
+        assert coarsest.close(output, traced, steps=STEPS_PER_BLOCK).holds
 
 
 def test_it_compiles_to_one_graph(on, monkeypatch):
