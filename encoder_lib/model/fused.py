@@ -5,11 +5,14 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from encoder_lib.model import onednn
 from encoder_lib.model.packing import Packing
 
 
 def affine(rows: Tensor, w: Tensor, b: Tensor | None) -> Tensor:
     """rows @ w + b, in one call."""
+    if onednn.suits(rows, w, b):
+        return onednn.affine(rows, w, b)
     return rows @ w if b is None else torch.addmm(b, rows, w)
 
 
