@@ -10,6 +10,7 @@ import torch
 from benchmarks import checker, memory, speed
 from benchmarks.work import IMAGE, MIXED, SENTENCES
 from encoder_lib.checks.devices import choose_device, device_name
+from encoder_lib.model import onednn
 
 
 def row(*cells: object) -> None:
@@ -42,12 +43,15 @@ def main() -> None:
     torch.manual_seed(0)
     threads = torch.get_num_threads()
     print(f"{device_name(device)}, {threads} threads, torch {torch.__version__}, float32")
+    if device.type == "cpu":
+        print(f"oneDNN's product {'wins' if onednn.wins(threads) else 'loses'} its trial here.")
 
-    heading("inference", "PyTorch", "fused", "products alone", "readable")
     for work in (SENTENCES, IMAGE, MIXED):
         times = speed.inference(work, arguments.rounds, device)
-        ratios = [speed.ratio(times, name) for name in ("fused", "products", "readable")]
-        row(work.name, milliseconds(times), *ratios)
+        names = [name for name in times if name != "torch"]
+        if work is SENTENCES:
+            heading("inference", "PyTorch", *names)
+        row(work.name, milliseconds(times), *(speed.ratio(times, name) for name in names))
 
     heading("training step", "PyTorch", "fused")
     for work in (SENTENCES, IMAGE, MIXED):

@@ -4,11 +4,14 @@ import random
 import statistics
 import time
 from collections.abc import Callable
+from unittest.mock import patch
 
 import torch
 from torch import Tensor, nn
 
+from benchmarks.exported import in_onnx_runtime
 from benchmarks.work import Work
+from encoder_lib.model import onednn
 
 Times = dict[str, list[float]]
 
@@ -19,6 +22,7 @@ def interleave(calls: dict[str, Callable[[], object]], rounds: int, device: torc
     order = random.Random(0)
     for _ in range(2 + rounds):
         for name in order.sample(list(calls), len(calls)):
+            time.sleep(0.02)  # until the threads of the call before have stopped spinning
             torch.get_device_module(device).synchronize()
             start = time.perf_counter()
             calls[name]()
@@ -40,12 +44,17 @@ def inference(work: Work, rounds: int, device: torch.device) -> Times:
     calls: dict[str, Callable] = {
         "torch": lambda: theirs(x, src_key_padding_mask=padding),
         "fused": lambda: ours(x, padding=padding),
-        "readable": lambda: readable(x, padding=padding),
-        "products": work.products(ours),
     }
+    if device.type == "cpu":
+        if torch.backends.mkldnn.is_available():
+            calls["with oneDNN"] = patch.object(onednn, "wins", lambda _: True)(calls["fused"])
+        calls["ONNX Runtime"] = in_onnx_runtime(ours, x, padding)
     with torch.inference_mode():
         _require_fast_path(calls["torch"])
-        torch.testing.assert_close(calls["fused"](), calls["torch"](), rtol=0, atol=1e-4)
+        for call in calls.values():
+            torch.testing.assert_close(call(), calls["torch"](), rtol=0, atol=1e-4)
+        calls["products alone"] = work.products(ours)
+        calls["readable"] = lambda: readable(x, padding=padding)
         return interleave(calls, rounds, device)
 
 
