@@ -50,8 +50,10 @@ class Encoder(nn.Module):
         """
         self._check(x, padding, position)
         if self.fused:
-            return self._run_fused(x, padding, position).to(x.dtype)
-        return self._run_readable(x, padding, position, trace=None).to(x.dtype)
+            output = self._run_fused(x, padding, position)
+        else:
+            output = self._run_readable(x, padding, position, trace=None)
+        return output.to(x.dtype)
 
     def trace(
         self, x: Tensor, *, padding: Tensor | None = None, position: Tensor | None = None
