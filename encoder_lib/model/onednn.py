@@ -7,6 +7,7 @@ import statistics
 from functools import cache, partial
 from time import perf_counter, process_time
 from timeit import timeit
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -78,9 +79,10 @@ def _ordinary(x: Tensor) -> bool:
 
 def _allowed() -> bool:
     """The caller has asked for no other precision, nor for the same bits in every process."""
+    settings: Any = torch.backends.mkldnn  # torch swaps this module for an object of its own
     return (
-        torch.backends.mkldnn.enabled
-        and torch.backends.mkldnn.matmul.fp32_precision in ("none", "ieee")
+        settings.enabled
+        and settings.matmul.fp32_precision in ("none", "ieee")
         and not torch.is_autocast_enabled("cpu")
         and not torch.are_deterministic_algorithms_enabled()
     )

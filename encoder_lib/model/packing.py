@@ -17,9 +17,8 @@ def attend_sentences(
 ) -> Tensor:
     """Attention within each sentence, for rows that make up `shape` = (sentences, tokens)."""
     q, k, v = (split_heads(rows.unflatten(0, shape), n_heads) for rows in qkv)
-    # On MPS, where no gradient is needed, torch's routine refuses dropout or (before 2.13) ignores
-    # it. On a CPU it runs the plain formula anyway.
-    if dropout and not q.is_cuda:
+    # On MPS, when no gradient is needed, torch refuses this dropout or (before 2.13) ignores it.
+    if dropout and not (q.is_cpu or q.is_cuda):
         z, _ = attend(q, k, v, blocked=None if visible is None else ~visible, dropout=dropout)
     else:
         z = scaled_dot_product_attention(q, k, v, attn_mask=visible, dropout_p=dropout)

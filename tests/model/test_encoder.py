@@ -7,6 +7,7 @@ import itertools
 import json
 import math
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -115,33 +116,28 @@ def test_dropout_acts_in_training_alone(on, place):
     assert not torch.equal(encoder.train()(x), encoder(x))
 
 
-@pytest.mark.parametrize("kernel", ["refuses", "ignores"])
 @pytest.mark.parametrize("frozen", [False, True])
 @pytest.mark.parametrize("padding", [None, PADDING], ids=["full", "padded"])
-def test_attention_dropout_does_not_need_torchs_kernel(kernel, frozen, padding, monkeypatch):
-    """On MPS, where no gradient is needed, torch 2.13 refuses dropout and 2.11 ignores it."""
-
-    def as_on_mps(*qkv, attn_mask, dropout_p):
-        if dropout_p and kernel == "refuses":
-            raise NotImplementedError("MPS does not support dropout")
-        return torch.nn.functional.scaled_dot_product_attention(*qkv, attn_mask)
-
+@pytest.mark.parametrize("every_row", [False, True])
+def test_attention_dropout_is_the_same_on_a_device_that_lacks_it(
+    frozen, padding, every_row, monkeypatch
+):
     on = Target(torch.device("cpu"), torch.float64, fused=True)
     encoder = on.encoder(dataclasses.replace(SMALL, dropout=0.0, attention_dropout=0.5))
-    x, results = on.randn(3, 4, 8).requires_grad_(not frozen), []
-    encoder.train().requires_grad_(not frozen)
-    for attend in (packing.scaled_dot_product_attention, as_on_mps):
-        monkeypatch.setattr(packing, "scaled_dot_product_attention", attend)
+    x, upstream = on.randn(2, 3, 4, 8)
+    parameters = list(encoder.train().requires_grad_(not frozen).parameters())
+
+    def step():
         torch.manual_seed(0)
         output = encoder(x, padding=padding)
-        results.append([output, *(() if frozen else torch.autograd.grad(output[0, 0, 0], x))])
-    assert_close(*results)
+        return output, () if frozen else torch.autograd.grad(output, parameters, upstream)
 
-
-def test_attention_dropout_keeps_the_mask_on_the_padded_rows():
-    qkv = Target(torch.device("cpu"), torch.float64).randn(3, 12, 8).unbind()
-    rows = packing.AllRows((3, 4), PADDING)
-    assert_close(rows.attend(qkv, 2, dropout=1e-12), rows.attend(qkv, 2, dropout=0.0))
+    monkeypatch.setattr(torch.compiler, "is_compiling", lambda: every_row)
+    expected = step()
+    refusing = Mock(side_effect=NotImplementedError("MPS does not support dropout"))
+    monkeypatch.setattr(packing, "scaled_dot_product_attention", refusing)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    assert_close(step(), expected)
 
 
 def test_the_layers_of_a_fresh_stack_differ():
