@@ -46,6 +46,9 @@ def main() -> None:
     if device.type == "cpu":
         print(f"oneDNN's product {'wins' if onednn.wins(threads) else 'loses'} its trial here.")
 
+    # First, because Linux counts this process's peak memory into that of a child.
+    costs = {name: checker.cost(name) for name in checker.MODELS}
+
     for work in (SENTENCES, IMAGE, MIXED):
         times = speed.inference(work, arguments.rounds, device)
         names = [name for name in times if name != "torch"]
@@ -64,8 +67,7 @@ def main() -> None:
         row(f"{tokens:,} tokens", f"{theirs:,.1f} MiB", f"{ours:,.1f} MiB", f"{ours / theirs:.2f}")
 
     heading("examine, on the CPU", "one call", "examine", "ratio", "peak memory")
-    for name in checker.MODELS:
-        call, examined, peak = checker.cost(name)
+    for name, (call, examined, peak) in costs.items():
         cells = f"{1000 * call:,.1f} ms", f"{examined:.1f} s", f"{examined / call:,.0f}"
         row(name, *cells, f"{peak / 1e9:.1f} GB")
 
