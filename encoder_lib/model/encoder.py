@@ -100,9 +100,8 @@ class Encoder(nn.Module):
         for i, block in enumerate(self.layers):
             keep = discard if trace is None else keep_in(trace, f"layers.{i}.")
             keep(input=x)
-            x = clear(
-                block(fill_padding(x, padding) if no_eps else x, blocked, position, keep=keep)
-            )
+            x = fill_padding(x, padding) if no_eps else x
+            x = clear(block(x, blocked, position, keep=keep))
             keep(output=x)
         return x if self.final_norm is None else clear(self.final_norm(fill_padding(x, padding)))
 

@@ -17,7 +17,7 @@ def attend_sentences(
 ) -> Tensor:
     """Attention within each sentence, for rows that make up `shape` = (sentences, tokens)."""
     q, k, v = (split_heads(rows.unflatten(0, shape), n_heads) for rows in qkv)
-    # On MPS, when no gradient is needed, torch refuses this dropout or (before 2.13) ignores it.
+    # On MPS, when no gradient is needed, some versions of torch refuse or ignore this dropout.
     if dropout and not (q.is_cpu or q.is_cuda):
         z, _ = attend(q, k, v, blocked=None if visible is None else ~visible, dropout=dropout)
     else:
