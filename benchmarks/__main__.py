@@ -10,6 +10,7 @@ import torch
 from benchmarks import checker, memory, speed
 from benchmarks.work import IMAGE, MIXED, SENTENCES
 from encoder_lib.checks.devices import choose_device, device_name
+from encoder_lib.model import onednn
 
 
 def row(*cells: object) -> None:
@@ -42,12 +43,18 @@ def main() -> None:
     torch.manual_seed(0)
     threads = torch.get_num_threads()
     print(f"{device_name(device)}, {threads} threads, torch {torch.__version__}, float32")
+    if device.type == "cpu":
+        print(f"oneDNN's product {'wins' if onednn.wins(threads) else 'loses'} its trial here.")
 
-    heading("inference", "PyTorch", "fused", "products alone", "readable")
+    # First, because Linux counts this process's peak memory into that of a child.
+    costs = {name: checker.cost(name) for name in checker.MODELS}
+
     for work in (SENTENCES, IMAGE, MIXED):
         times = speed.inference(work, arguments.rounds, device)
-        ratios = [speed.ratio(times, name) for name in ("fused", "products", "readable")]
-        row(work.name, milliseconds(times), *ratios)
+        names = [name for name in times if name != "torch"]
+        if work is SENTENCES:
+            heading("inference", "PyTorch", *names)
+        row(work.name, milliseconds(times), *(speed.ratio(times, name) for name in names))
 
     heading("training step", "PyTorch", "fused")
     for work in (SENTENCES, IMAGE, MIXED):
@@ -60,8 +67,7 @@ def main() -> None:
         row(f"{tokens:,} tokens", f"{theirs:,.1f} MiB", f"{ours:,.1f} MiB", f"{ours / theirs:.2f}")
 
     heading("examine, on the CPU", "one call", "examine", "ratio", "peak memory")
-    for name in checker.MODELS:
-        call, examined, peak = checker.cost(name)
+    for name, (call, examined, peak) in costs.items():
         cells = f"{1000 * call:,.1f} ms", f"{examined:.1f} s", f"{examined / call:,.0f}"
         row(name, *cells, f"{peak / 1e9:.1f} GB")
 
