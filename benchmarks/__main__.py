@@ -9,7 +9,7 @@ import torch
 
 from benchmarks import checker, memory, speed
 from benchmarks.work import IMAGE, MIXED, SENTENCES
-from encoder_lib.checks.devices import choose_device, device_name
+from encoder_lib.devices import choose_device, device_name
 from encoder_lib.model import onednn
 
 

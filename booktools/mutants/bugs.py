@@ -12,6 +12,8 @@ from booktools.mutants.edits import Required, edits, number
 from booktools.mutants.limits import HELPER, limits
 
 MODEL = ROOT / "encoder_lib" / "model"
+#: Whether it runs depends on the CPU, so no claim can answer for it. Its own tests do.
+EXEMPT = {"onednn"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class Bug:
 
 
 def all_bugs() -> dict[str, Bug]:
-    sources = {path.stem: read(path) for path in sorted(MODEL.glob("*.py"))}
+    paths = sorted(MODEL.glob("*.py"))
+    sources = {path.stem: read(path) for path in paths if path.stem not in EXEMPT}
     bugs = [named(id, sources[entry["file"]], **entry) for id, entry in _table("named").items()]
     required = required_parameters(*sources.values())
     for file, source in sources.items():

@@ -63,6 +63,13 @@ def padding_is_ignored(on: Target) -> Iterator[Comparison]:
         ours = encoder(x[own], padding=padding[own], position=position[own])
         yield on.close(ours, alone[own], **ROUNDING)
 
+    # With ε = 0, a row of zeros has no LayerNorm.
+    encoder = on.encoder(replace(CONFIG, eps=0, norm_first=True, final_norm=True))
+    for own in (slice(None), slice(-1, None)):
+        output = encoder(x[own], padding=padding[own])
+        gradients = torch.autograd.grad(output.sum(), [*encoder.parameters()])
+        yield mismatches(*(values.isfinite().all() for values in (output, *gradients)))
+
 
 @check("hidden-keys-get-no-weight")
 def hidden_keys_get_no_weight(on: Target) -> Iterator[Comparison]:

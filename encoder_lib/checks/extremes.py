@@ -83,7 +83,8 @@ def float16_does_not_overflow(on: Target) -> Iterator[Comparison]:
     encoder, x = on.encoder(EncoderConfig(16, 2, 16, 1)), on.randn(2, 5, 16)
     for module, given in ((encoder, x.float()), (deepcopy(encoder).float(), x)):
         with torch.autocast(on.device.type, on.dtype):
-            output = module(given)
+            output, traced = module(given), module.trace(given)["output"]
+        yield mismatches(output.dtype == traced.dtype == given.dtype)
         yield on.close(output, Reference(encoder)(x), steps=STEPS_PER_BLOCK, terms=16)
 
 

@@ -90,7 +90,7 @@ def test_ids_outlast_an_edit_elsewhere():
 
 def test_every_bug_is_python_and_changes_its_file(bugs):
     originals = {path.stem: ast.dump(ast.parse(read(path))) for path in MODEL.glob("*.py")}
-    assert {bug.file for bug in bugs.values()} == originals.keys() - {"__init__"}
+    assert {bug.file for bug in bugs.values()} == originals.keys() - {"__init__", "onednn"}
     for bug in bugs.values():
         assert ast.dump(ast.parse(bug.source)) != originals[bug.file], bug.id
 
