@@ -5,8 +5,10 @@ Working from the HTML means that references, numbers and captions are already re
 
 import re
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import Tag
 from markdownify import MarkdownConverter
+
+from booktools.site.pages import parse
 
 CELL = re.compile(r"^[> ]*@@cell (\d+)( folded)?@@$", re.MULTILINE)
 WEB_ONLY = ".headerlink, .toctree-wrapper, script, style"
@@ -95,7 +97,7 @@ class Converter(MarkdownConverter):
 
 def convert(body: str, said: dict[str, str], page_url: str) -> list[str | tuple[int, bool]]:
     """The page in order: Markdown, and for each code cell its index and if it is in a solution."""
-    soup = BeautifulSoup(body, "html.parser")
+    soup = parse(body)
     for element in soup.select(WEB_ONLY):
         element.extract()
     for cell in soup.select("div.cell"):

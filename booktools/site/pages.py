@@ -1,11 +1,16 @@
 """What the extension's modules share: the edition being built, and its pages."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from bs4 import BeautifulSoup
 from docutils import nodes
 from sphinx.config import Config
 from sphinx.environment import BuildEnvironment
+
+#: A token of highlighted code. Such spans are most of a page's tags, and slow to parse.
+COLOURED = re.compile(r'<span class="[a-z][a-z0-9]?">([^<]*)</span>')
 
 
 def language(config: Config) -> str:
@@ -27,6 +32,11 @@ def numbered_title(env: BuildEnvironment, docname: str) -> str:
     """A page's title, after its chapter number if it has one."""
     number = env.toc_secnumbers.get(docname, {}).get("")
     return (f"{number[0]}. " if number else "") + env.titles[docname].astext()
+
+
+def parse(body: str) -> BeautifulSoup:
+    """A built page, without the colours of its code."""
+    return BeautifulSoup(COLOURED.sub(r"\1", body), "html.parser")
 
 
 def html_outputs(doctree: nodes.document) -> Iterator[nodes.raw]:

@@ -8,12 +8,11 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from bs4 import BeautifulSoup
 from docutils import nodes
 from sphinx.application import Sphinx
 
 from booktools.editions import words
-from booktools.site.pages import language, numbered_title, reading_order, write
+from booktools.site.pages import language, numbered_title, parse, reading_order, write
 
 NOT_TEXT = (
     ".headerlink, .section-number, .toctree-wrapper, .cell_output pre, summary, script, style"
@@ -22,7 +21,7 @@ NOT_TEXT = (
 
 def sections(body: str) -> list[dict[str, str]]:
     """The anchor, heading and own text of each section of a page."""
-    soup = BeautifulSoup(body, "html.parser")
+    soup = parse(body)
     for element in soup.select(f"{NOT_TEXT}, .math"):
         element.replace_with(" … " if "math" in element.get_attribute_list("class") else "")
     found = []
