@@ -12,7 +12,7 @@ def fill(app: Sphinx, docname: str, source: list[str]) -> None:
     try:
         source[0] = with_code(Path(app.env.doc2path(docname)))
     except (ValueError, OSError) as error:
-        raise ExtensionError(str(error)) from None
+        raise ExtensionError(f"{docname} could not be read. {error}") from None
 
 
 def setup(app: Sphinx) -> None:
