@@ -13,6 +13,7 @@ from hypothesis import settings
 from jaxtyping import install_import_hook
 
 from booktools.editions import ROOT, SITE, read
+from booktools.web import packages
 
 # While testing, the shapes in these modules' annotations are checked at every call.
 FORMULAS = ("dot_product", "heads", "positions", "norm", "feed_forward", "block")
@@ -57,7 +58,7 @@ class Checkout:
         self.root = root
         if not whole:
             return
-        for name in ("book", "booktools", "encoder_lib"):
+        for name in ("book", "booktools", "encoder_lib", "web"):
             shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
         for name in ("_config.yml", "_toc.yml", "pyproject.toml", "README.md", "LICENSE"):
             shutil.copy(ROOT / name, root)
@@ -78,3 +79,9 @@ class Checkout:
 @pytest.fixture(scope="session")
 def new_checkout(tmp_path_factory):
     return lambda whole=True: Checkout(tmp_path_factory.mktemp("checkout"), whole)
+
+
+@pytest.fixture(scope="session")
+def needs_packages():
+    if not packages.present():
+        pytest.skip("the packages of web/ are not fetched; run make book")
