@@ -1,8 +1,6 @@
 """Where computations run, and at what precision."""
 
 import os
-import platform
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -12,6 +10,7 @@ import torch
 
 from encoder_lib.messages import text
 from encoder_lib.model.validate import FLOAT_DTYPES
+from encoder_lib.versions import versions as versions
 
 KINDS = ("cpu", "cuda", "mps", "xpu")
 CPU = torch.device("cpu")
@@ -54,13 +53,6 @@ def device_name(device: torch.device) -> str:
 
 def dtype_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
-
-
-def versions() -> dict[str, str]:
-    """Of Python, and of each library that computes for a claim and has been imported."""
-    libraries = filter(None, map(sys.modules.get, ("torch", "numpy", "transformers")))
-    found = {library.__name__: str(library.__version__) for library in libraries}
-    return {"python": platform.python_version(), **found}
 
 
 @cache

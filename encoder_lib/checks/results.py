@@ -1,15 +1,14 @@
-"""What a check or an experiment found."""
+"""What a check or an experiment found. Only what ran in torch loads torch."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import torch
-from torch import Tensor, nn
-
-from encoder_lib.devices import device_name, dtype_name
 from encoder_lib.messages import paragraph, text
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 
 @dataclass(frozen=True)
@@ -66,13 +65,19 @@ class Place(NamedTuple):
     dtype: str
 
 
-def place_of(source: Tensor | nn.Module) -> Place:
+def place_of(source: "Tensor | nn.Module") -> Place:
     """Read off a tensor that a computation gave, or off the parameters of the model that ran."""
+    from torch import nn
+
+    from encoder_lib.devices import device_name, dtype_name
+
     tensor = next(source.parameters()) if isinstance(source, nn.Module) else source
     return Place(device_name(tensor.device), dtype_name(tensor.dtype))
 
 
 def _ran(place: Place) -> str:
+    import torch
+
     return text("checks.place", **place._asdict(), version=torch.__version__)
 
 
@@ -127,10 +132,10 @@ class Measurement:
 
     observations: Mapping[str, Sequence[float]]
     holds: bool
-    source: InitVar[Tensor | nn.Module | None] = None
+    source: InitVar["Tensor | nn.Module | None"] = None
     place: Place | None = field(default=None, init=False)
 
-    def __post_init__(self, source: Tensor | nn.Module | None) -> None:
+    def __post_init__(self, source: "Tensor | nn.Module | None") -> None:
         if source is not None:
             object.__setattr__(self, "place", place_of(source))
         if not self.observations or any(len(v) == 0 for v in self.observations.values()):

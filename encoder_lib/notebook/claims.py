@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from encoder_lib.checks import Measurement, Result
-from encoder_lib.devices import versions
 from encoder_lib.messages import paragraph, text
 from encoder_lib.notebook import fold
 from encoder_lib.notebook.fold import Passage, Twin
 from encoder_lib.notebook.output import inline_html, inline_markdown, publish
 from encoder_lib.proof import Proof, Refutation
+from encoder_lib.versions import versions
 
 Evidence = Proof | Refutation | Result | Measurement
 
@@ -116,14 +116,14 @@ def _scope(evidence: Sequence[Evidence], of_library: Sequence[Proof | Result]) -
     sentences = []
     if example := any(isinstance(item, Refutation) for item in evidence):
         sentences.append(text("notebook.scope.example"))
-    if sizes := _sizes(evidence):
+    if sizes := sizes_of(evidence):
         sentences.append(text("notebook.scope.fixed", sizes=sizes))
     elif any(isinstance(item, Proof) for item in evidence):
         sentences.append(text("notebook.scope.rest" if example else "notebook.scope.all"))
     sentences += [str(item) for item in evidence if isinstance(item, Result | Measurement)]
     if general := any(isinstance(item, Proof) and not item.fixed_sizes for item in of_library):
         sentences.append(text("notebook.scope.library-all"))
-    if sizes := _sizes(of_library):
+    if sizes := sizes_of(of_library):
         key = "library-more" if general else "library"
         sentences.append(text(f"notebook.scope.{key}", sizes=sizes))
     for item in of_library:
@@ -132,6 +132,6 @@ def _scope(evidence: Sequence[Evidence], of_library: Sequence[Proof | Result]) -
     return paragraph(sentences)
 
 
-def _sizes(items: Sequence[Evidence]) -> str:
+def sizes_of(items: Sequence[Evidence]) -> str:
     shapes = {shape for item in items if isinstance(item, Proof) for shape in item.fixed_sizes}
     return ", ".join("×".join(map(str, shape)) for shape in sorted(shapes))

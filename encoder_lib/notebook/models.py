@@ -6,7 +6,6 @@ from typing import ParamSpec, TypeVar
 from encoder_lib.messages import text
 from encoder_lib.notebook.claims import record
 from encoder_lib.notebook.output import inline_html, inline_markdown, publish
-from encoder_lib.pretrained import ModelUnavailable
 
 Model = TypeVar("Model")
 Options = ParamSpec("Options")
@@ -16,6 +15,8 @@ def optional(
     load: Callable[Options, Model], *args: Options.args, **kwargs: Options.kwargs
 ) -> Model | None:
     """`load(*args, **kwargs)`, or None if its model is neither cached nor within reach."""
+    from encoder_lib.pretrained import ModelUnavailable  # this loads torch
+
     try:
         return load(*args, **kwargs)
     except ModelUnavailable:
