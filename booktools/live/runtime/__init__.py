@@ -1,0 +1,1 @@
+"""What runs a live cell inside the browser's Python. It imports nothing else of `booktools`."""

@@ -1,0 +1,77 @@
+"""One run of a cell: its prelude and then its code, in a namespace of their own."""
+
+import ast
+import json
+import linecache
+import warnings
+from collections.abc import Callable
+from contextvars import Context
+from typing import Any
+
+from booktools.live.runtime import errors, items
+from booktools.live.runtime.errors import CELL, PRELUDE
+from booktools.live.runtime.items import Output
+from booktools.live.runtime.leaks import may_leak
+from booktools.live.runtime.stand_ins import StandIns
+from encoder_lib.messages import set_language
+
+
+def run(request: str, send: Callable[[str], object]) -> str:
+    """Run `{prelude, code, language, words, hasNumpy}`, and `send` each item. Both are JSON.
+
+    The answer is "numpy" if the run must be made again with NumPy, "spent" if no later run should
+    share this Python, and else "done".
+    """
+    return Context().run(_run, json.loads(request), send)
+
+
+def _run(request: dict[str, Any], send: Callable[[str], object]) -> str:
+    words, code = request["words"], request["code"]
+    output, discarded = Output(send, words), Output(lambda _: None, words)
+    stand_ins, namespace, spent = StandIns(discarded), {"__name__": "__main__"}, False
+    try:
+        with stand_ins.in_place(), warnings.catch_warnings():
+            tree = _parsed(code, CELL)
+            if not tree.body:
+                output.insist(items.note(words["empty"]))
+                return "done"
+            spent = may_leak(tree)
+            with stand_ins.writing_to(discarded):
+                set_language(request["language"])
+                _execute(_parsed(request["prelude"], PRELUDE), PRELUDE, namespace)
+            with stand_ins.writing_to(output):
+                set_language(request["language"])  # the prelude may have set the English page's
+                _finish(_execute(tree, CELL, namespace), stand_ins)
+    except BaseException as error:
+        if errors.missing_package(error) == "numpy" and not request["hasNumpy"]:
+            return "numpy"
+        if spent := spent or isinstance(error, MemoryError):
+            namespace.clear()
+        output.insist(errors.told(error, words))
+    output.flush()
+    return "spent" if spent else "done"
+
+
+def _parsed(code: str, name: str) -> ast.Module:
+    linecache.cache[name] = (len(code), None, [f"{line}\n" for line in code.split("\n")], name)
+    return ast.parse(code, name)
+
+
+def _execute(tree: ast.Module, name: str, namespace: dict[str, Any]) -> Any:
+    """The value of the last statement, if that is an expression."""
+    body, last = tree.body, tree.body[-1] if tree.body else None
+    if not isinstance(last, ast.Expr):
+        return exec(compile(tree, name, "exec"), namespace)
+    exec(compile(ast.Module(body[:-1], []), name, "exec"), namespace)
+    return eval(compile(ast.Expression(last.value), name, "eval"), namespace)
+
+
+def _finish(value: Any, stand_ins: StandIns) -> None:
+    """A cell that shows nothing by itself shows what it proved, or says that it ended."""
+    if value is not None:
+        stand_ins.display(value)
+    if not stand_ins.has_shown:
+        stand_ins.display(*stand_ins.results[: items.MOST_ITEMS + 1])
+    stand_ins.output.flush()
+    if not stand_ins.output.used:
+        stand_ins.output.insist(items.note(stand_ins.output.words["finished"]))
