@@ -1,0 +1,31 @@
+"""All of the explorer's files, and `manifest.json`, which names them."""
+
+import json
+from pathlib import Path
+
+from booktools.explore.data import ready
+from encoder_lib.pretrained.text import TextEncoder
+from encoder_lib.pretrained.hub import TEXT_MODEL
+
+MAX_TOKENS = 64
+
+
+def write(model: TextEncoder, folder: Path) -> None:
+    folder.mkdir()
+    config = model.encoder.config
+    manifest = {
+        "model": TEXT_MODEL,
+        "layers": config.n_layers,
+        "heads": config.n_heads,
+        "dModel": config.d_model,
+        "dK": config.d_model // config.n_heads,
+        "dFF": config.d_ff,
+        "eps": config.eps,
+        "maxTokens": MAX_TOKENS,
+        "ready": ready.SENTENCES,
+        "runs": ready.write_runs(model, folder),
+        "norms": ready.write_norms(model, folder),
+        "download": None,
+        "bytes": 0,
+    }
+    (folder / "manifest.json").write_text(json.dumps(manifest), encoding="utf-8")
