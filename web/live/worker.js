@@ -1,6 +1,7 @@
 // The worker that holds Python. It downloads and starts it on the first run, then runs cells.
 
 import { loadPyodide } from "pyodide";
+import { info } from "pyodide/pyodide-lock.json";
 import { download, DownloadError, isKept } from "../shared/download.js";
 
 const SITE = new URL("../../../", import.meta.url);
@@ -47,7 +48,7 @@ async function startPython(contents) {
     indexURL: `${blobURL(contents["pyodide.asm.wasm"], "application/wasm")}#/`,
     stdLibURL: blobURL(contents["python_stdlib.zip"]),
     createPyodideModule: script.default,
-    lockFileContents: { info: {}, packages: {} },
+    lockFileContents: { info, packages: {} },
     jsglobals: {},
     env: { PYTHONPATH: ON_PATH.map((name) => `/${name}`).join(":"), PYTHONDONTWRITEBYTECODE: "1" },
     stderr: console.warn,
