@@ -16,9 +16,10 @@ WITHOUT_TORCH = (
     "encoder_lib.diagnose.Report",
     "encoder_lib.diagnose.catalogue",
     *(f"encoder_lib.notebook.{name}" for name in ("attempt", "claim", "say", "table", "text")),
+    "encoder_lib.notebook.show_formula",
     "IPython.display.Math",
 )
-CALLS_TORCH = ("encoder_lib.proof.run_on_symbols", "encoder_lib.proof.code")
+CALLS_TORCH = ("encoder_lib.proof.run_on_symbols",)
 #: Methods and keywords that NumPy lacks: a function for the checker that has one wants tensors.
 OF_TENSORS = {"softmax", "masked_fill", "unsqueeze", "unflatten", "contiguous", "permute", "relu"}
 OF_TENSORS |= {"clamp", "dim", "keepdim", "unbiased"}

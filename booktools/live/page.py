@@ -40,7 +40,7 @@ class Derivation:
     lacks: str  # the package that keeps it from being live
     cause: str  # and how it comes to need that
     fault: str  # what its author has to mend
-    checks_code: bool  # it calls the checker
+    proves: bool  # it calls the kit, and not just the checker
 
     @property
     def partial(self) -> bool:
@@ -83,7 +83,7 @@ def trail(flow: Flow, cell: list[Statement], culprit: Statement) -> list[str]:
     return ways.get(culprit, [])
 
 
-def derivation(flow: Flow, cell: Cell, key: str, checks_code: bool) -> Derivation:
+def derivation(flow: Flow, cell: Cell, key: str, proves: bool) -> Derivation:
     code = without_library(cell.code)
     own = [*statements(code, cell.solution)]
     prelude, after = flow.prelude(own)
@@ -102,7 +102,7 @@ def derivation(flow: Flow, cell: Cell, key: str, checks_code: bool) -> Derivatio
             f"this live cell would give away the solution of {answer.solution}, as it needs "
             f"`{answer.text.splitlines()[0]}`; define that outside the solution, or again here"
         )
-    return Derivation(cell, key, code, joined(prelude), lacks, cause, fault, checks_code)
+    return Derivation(cell, key, code, joined(prelude), lacks, cause, fault, proves)
 
 
 def derivations(page: str, text: str) -> list[Derivation]:
@@ -117,5 +117,5 @@ def derivations(page: str, text: str) -> list[Derivation]:
         if (kit or "live" in cell.tags) and not cell.tags & {"remove-cell", "remove-input"}:
             seen[name := name_of(cell)] += 1
             key = f"{page}/{name}" + (f"/{seen[name]}" if seen[name] > 1 else "")
-            found.append(derivation(before, cell, key, any(".diagnose." in one for one in kit)))
+            found.append(derivation(before, cell, key, any(".proof." in one for one in kit)))
     return found

@@ -6,6 +6,9 @@
 | a claim | in the claim's fold, after the folded cells since the last claim that it builds on |
 | a proof and no output | behind a control on the prose's formula above it, if there is one |
 | a listing, or no output | put before that of the next of those, less its imports |
+
+A live cell stands alone in its claim's fold or behind its control, and has a control of its own if
+there is no other place. Code that was waiting for that place goes into a fold below it.
 """
 
 import ast
@@ -22,14 +25,14 @@ from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx_exercise.nodes import solution_node
 
 from booktools.editions import words
+from booktools.live.markup import html, live, mark, notice, opening
 from booktools.site.pages import html_outputs, language
 
 CLAIM = re.compile(r"data-claim=.*</details>", re.DOTALL)
 PROOF = re.compile(r"\b(chain|prove_\w+)\(")
+SOURCE = '<div class="claim-source">'
 
-
-def html(text: str) -> nodes.raw:
-    return nodes.raw("", text, format="html")
+Codes = dict[nodes.Element, str]  # cells, and what is shown of the code of each
 
 
 def without_imports(code: str) -> str:
@@ -46,17 +49,32 @@ def listing(codes: list[str]) -> nodes.literal_block:
     return nodes.literal_block(code, code, language="python")
 
 
-def control(codes: list[str], label: str, title: str) -> list[nodes.Node]:
-    summary = f'<summary title="{escape(title)}">{escape(label)}</summary>'
-    return [html(f'<details class="code">{summary}'), listing(codes), html("</details>")]
+def control(content: list[nodes.Node], label: str, title: str) -> list[nodes.Node]:
+    summary = f'<summary title="{escape(title)}">{label}</summary>'
+    return [html(f'<details class="code">{summary}'), *content, html("</details>")]
 
 
-def put_in_fold(claim: nodes.raw, codes: list[str]) -> None:
-    start, end, rest = claim.astext().rpartition("</details>")
+def still(codes: Codes, said: dict[str, str]) -> list[nodes.Node]:
+    return [listing([*codes.values()]), *notice([*codes], said)]
+
+
+def runnable(
+    cell: nodes.Element, code: str, waiting: Codes, said: dict[str, str]
+) -> list[nodes.Node]:
+    below = (
+        control(still(waiting, said), said["earlier_code"], said["show_code"]) if waiting else []
+    )
+    return [opening(cell), listing([code]), html("</div>"), *below]
+
+
+def put_in_fold(claim: nodes.raw, content: list[nodes.Node], marked: str = "") -> None:
+    """Last in the fold; but a live cell, which has a mark, comes before the source of a check."""
+    text = claim.astext().replace("<summary>", f"<summary>{marked}", 1)
+    at = text.index(SOURCE) if marked and SOURCE in text else text.rindex("</details>")
     # Docutils would close a node with classes at its own end, so their div is written out here.
-    opened = f'<div class="{" ".join(claim["classes"])}">{start}<div class="claim-code">'
+    opened = f'<div class="{" ".join(claim["classes"])}">{text[:at]}<div class="claim-code">'
     claim["classes"].clear()
-    claim.replace_self([html(opened), listing(codes), html(f"</div>{end}{rest}</div>")])
+    claim.replace_self([html(opened), *content, html(f"</div>{text[at:]}</div>")])
 
 
 def is_folded(cell: nodes.Element) -> bool:
@@ -99,39 +117,50 @@ def formula_above(cell: nodes.Element) -> nodes.math_block | None:
     return None
 
 
-def add_control(cell: nodes.Element, codes: list[str], claims: int, said: dict[str, str]) -> bool:
-    """Put `codes` behind a control, and say whether there was a place for one."""
-    if not cell.children and PROOF.search(codes[-1]) and (formula := formula_above(cell)):
-        at = cell.parent.index(formula)
-        cell.parent[at:at] = control(codes, "SymPy", said["show_code"])
-        return True
+def place_for_control(
+    cell: nodes.Element, code: str, claims: int, said: dict[str, str]
+) -> tuple[nodes.Element, int, str] | None:
+    """The node that a cell's control goes into, where in it, and its label."""
+    if not cell.children and PROOF.search(code) and (formula := formula_above(cell)):
+        return cell.parent, cell.parent.index(formula), "SymPy"
     has_listing = any(one.get("language") == "python" for one in cell.findall(nodes.literal_block))
     if has_listing or claims == sum(len(part.children) for part in cell):
-        return False
-    label = "SymPy" if any(cell.findall(nodes.math_block)) else said["code"]
-    cell[:0] = control(codes, label, said["show_code"])
-    return True
+        return None
+    return cell, 0, "SymPy" if any(cell.findall(nodes.math_block)) else said["code"]
 
 
 def fold(cells: list[nodes.Element], said: dict[str, str]) -> None:
-    waiting: dict[nodes.Element, str] = {}  # code that has no place yet
+    waiting: Codes = {}  # those that have no place yet
     since_claim: list[str] = []
     for cell in cells:
         del cell["hide_mode"]
         code = cell.pop(0).astext()
         claims = [raw for raw in html_outputs(cell) if CLAIM.search(raw.astext())]
-        placed = add_control(cell, [*waiting.values(), code], len(claims), said)
-        for claim in claims:
-            put_in_fold(claim, [*builds_on(code, since_claim, waiting.values()), code])
+        place = place_for_control(cell, code, len(claims), said)
+        if derivation := live(cell):
+            content, marked = runnable(cell, code, waiting, said), mark(derivation, said)
+            if claims:
+                put_in_fold(claims[0], content, marked)
+            else:
+                home, at, label = place or (cell, 0, "")
+                label = f"{label} {marked}" if label == "SymPy" else marked
+                home[at:at] = control(content, label, said["show_code"])
+            waiting = {}
+        if place and (claims or not derivation):
+            home, at, label = place
+            home[at:at] = control(still(waiting | {cell: code}, said), label, said["show_code"])
+        for claim in claims[1:] if derivation else claims:
+            earlier = builds_on(code, since_claim, waiting.values())
+            put_in_fold(claim, [listing([*earlier, code]), *notice([*waiting, cell], said)])
         if claims:
             since_claim.clear()
         elif rest := without_imports(code):
             since_claim.append(rest)
             waiting[cell] = rest
-        if claims or placed:
-            waiting.clear()
+        if claims or place or derivation:
+            waiting = {}
     if waiting:
-        [*waiting][-1].extend(control([*waiting.values()], said["code"], said["show_code"]))
+        [*waiting][-1].extend(control(still(waiting, said), said["code"], said["show_code"]))
     for cell in cells:
         if not cell.children:
             cell.parent.remove(cell)
@@ -151,4 +180,5 @@ class FoldCode(SphinxPostTransform):
 
 
 def setup(app: Sphinx) -> None:
+    app.setup_extension("booktools.live.markup")
     app.add_post_transform(FoldCode)

@@ -15,7 +15,8 @@ from booktools.editions import words
 from booktools.site.pages import language, numbered_title, parse, reading_order, write
 
 NOT_TEXT = (
-    ".headerlink, .section-number, .toctree-wrapper, .cell_output pre, summary, script, style"
+    ".headerlink, .section-number, .toctree-wrapper, .cell_output pre, summary, script, style,"
+    " .needs-notebook"
 )
 
 

@@ -75,6 +75,22 @@ def test_the_chinese_page_has_the_english_code_and_its_own_words(published):
     assert "1 + 1" in page.get_text()
 
 
+@pytest.mark.parametrize(("language", "name"), [("en", "Exercise 1.1"), ("zh", "练习 1.1")])
+def test_a_starter_is_a_live_cell_in_its_exercise(published, language, name):
+    page = BeautifulSoup(built(published, f"book/{language}/chapter.html"), "html.parser")
+    assert page.select_one("#ex-add.exercise .caption-number").text.strip() == name
+    assert page.select_one("a[href='#ex-add']").text == name
+    (cell,) = page.select("#ex-add .live-cell")
+    assert json.loads(cell["data-live"]) == {
+        "key": "chapter/ex-add",
+        "code": cell.select_one(".cell_input").text.strip(),
+        "prelude": "import json",
+        "notebook": f"../../notebooks/{language}/chapter.ipynb",
+        "partial": False,
+    }
+    assert "s 3>" in cell.select_one(".live-built > .cell_output").text
+
+
 def test_a_page_links_to_its_twin_notebook_source_and_colab(published):
     page = BeautifulSoup(built(published, "book/zh/chapter.html"), "html.parser")
     assert [link["href"] for link in page.select(".page-links a")] == [
@@ -95,7 +111,8 @@ def test_the_notebook_reads_whole_in_plain_jupyter(published):
         r"$$s = q \cdot k \tag{1.1}$$",
         "**Figure 1.1** A box of side $a$.",
         "> **Common misreading: it is small**\n>\n> It is not.",
-        "> **Exercise 1.1 (Add)**",
+        "> **Exercise 1.1 (Add)**\n>\n> Add one and one.\n> Then mend it.",
+        "Try Exercise 1.1.",
         "<details><summary>Solution</summary>\n\nAsk Python.\n\n</details>",
         "<details><summary>Solution, continued</summary>\n\nSo it is two.\n\n</details>",
         "[1] A footnote.",
@@ -106,6 +123,7 @@ def test_the_notebook_reads_whole_in_plain_jupyter(published):
         None,
         None,
         {"source_hidden": True, "outputs_hidden": False},
+        None,
         None,
         {"source_hidden": True, "outputs_hidden": True},
     ]

@@ -76,8 +76,8 @@ def test_a_chinese_page_gets_the_english_cells(save, options):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ("问一问.\n```{cell}\n```", "", "has 3 cells, and the English page 4"),
-        ("So it is two.", "```{cell}\n```", "has 5 cells, and the English page 4"),
+        ("问一问.\n```{cell}\n```", "", "has 4 cells, and the English page 5"),
+        ("So it is two.", "```{cell}\n```", "has 6 cells, and the English page 5"),
         ("chapter\n\n```{cell}\n```", "", r"page.md:\d+: the English cell in this place needs"),
         ("{cell} fig-box", "{cell} fig-other", "needs\n```{cell} fig-box\nalt: A box."),
         ("alt: 方框.\n", "", "needs\n```{cell} fig-box"),
