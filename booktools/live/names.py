@@ -2,7 +2,8 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 #: Methods that change their object even where their result is used.
 CHANGING = {"append", "extend", "insert", "remove", "pop", "popitem", "clear", "sort", "reverse"}
@@ -14,9 +15,21 @@ VIEWS |= {"zip", "enumerate", "reversed", "sorted", "list", "tuple", "dict", "se
 STREAMS = {"default_rng", "RandomState", "Random", "Generator", "iter", "count", "cycle"}
 #: Stands for the generators that `random` and `numpy.random` keep for themselves.
 CHANCE = "<random>"
+#: Stands for whatever a function is given.
+ARGUMENT = "<argument>"
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+T = TypeVar("T")
+
+
+def closure(start: Iterable[T], step: Callable[[T], Iterable[T]]) -> set[T]:
+    found: set[T] = set()
+    more = set(start)
+    while more:
+        found |= more
+        more = {other for one in more for other in step(one)} - found
+    return found
 
 
 def callee(call: ast.Call) -> str:
@@ -62,12 +75,15 @@ class Names(ast.NodeVisitor):
         # What the functions that it defines do when they are called.
         self.later_reads: set[str] = set()
         self.later_changes: set[str] = set()
-        self.changes_arguments = False
+        self.later_shares: set[str] = set()  # return, or store somewhere
+        self.changes_arguments = False  # or a state of their own
         self.each(code)
 
     @property
     def has_functions(self) -> bool:
-        return bool(self.later_reads or self.later_changes or self.changes_arguments)
+        return bool(
+            self.later_reads or self.later_changes or self.later_shares or self.changes_arguments
+        )
 
     def each(self, code: Iterable[ast.AST | None]) -> None:
         for node in filter(None, code):
@@ -212,29 +228,39 @@ class Names(ast.NodeVisitor):
     def run_inside(self, inner: "Names", own: set[str]) -> None:
         """Take over what an inner scope, which runs at once, does with the names of this one."""
         self.read(inner.reads - own)
-        self.changes |= inner.changes_through_aliases() - own
+        self.changes |= inner.with_aliases(inner.changes) - own
         self.calls += inner.calls
         self.later_reads |= inner.later_reads - own
         self.later_changes |= inner.later_changes - own
+        self.later_shares |= inner.later_shares - own
         self.changes_arguments |= inner.changes_arguments
 
-    def changes_through_aliases(self) -> set[str]:
-        changed = set(self.changes)
-        while more := set().union(*(self.aliases.get(name, ()) for name in changed)) - changed:
-            changed |= more
-        return changed
+    def with_aliases(self, names: set[str]) -> set[str]:
+        return closure(names, lambda name: self.aliases.get(name, ()))
+
+    def linked(self, name: str) -> set[str]:
+        return {*self.aliases.get(name, ()), *self.stores.get(name, ())}
+
+    def visit_Return(self, node: ast.Return) -> None:
+        self.generic_visit(node)
+        self.stores["return"] |= shared(*ast.iter_child_nodes(node))
 
     def visit_FunctionDef(self, node: Function) -> None:
         self.each([*getattr(node, "decorator_list", []), node.args, getattr(node, "returns", None)])
-        body = Names(node.body) if isinstance(node, ast.Lambda) else Names(*node.body)
+        body = Names(ast.Return(node.body)) if isinstance(node, ast.Lambda) else Names(*node.body)
         parameters = {one.arg for one in ast.iter_child_nodes(node.args) if hasattr(one, "arg")}
         own = (body.binds | parameters) - body.declared
-        body.changes |= body.later_changes | (body.binds & body.declared)
-        changed = body.changes_through_aliases()
+        changed = body.with_aliases(body.changes) | body.later_changes | body.binds & body.declared
+        passed_on = closure(changed | {"return"}, body.linked)
+        passed_on = set().union(*map(body.linked, passed_on))
         self.later_reads |= (body.reads | body.later_reads) - own
         self.later_changes |= changed - own
-        self.changes_arguments |= bool(changed & parameters)
+        self.later_shares |= passed_on - own | ({ARGUMENT} if passed_on & parameters else set())
+        self.changes_arguments |= bool(changed & parameters or body.later_changes & own)
         if not isinstance(node, ast.Lambda):
             self.bind(node.name)
+            self.aliases[node.name] |= shared(
+                *node.args.defaults, *filter(None, node.args.kw_defaults)
+            )
 
     visit_AsyncFunctionDef = visit_Lambda = visit_FunctionDef

@@ -6,10 +6,10 @@ function reads its globals when it is called, so they are looked up wherever it 
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from copy import copy
 
-from booktools.live.names import callee, handed, shared
+from booktools.live.names import ARGUMENT, callee, closure, handed, shared
 from booktools.live.statements import Statement
 
 #: Their functions change nothing that they are given, and keep no function to call it later.
@@ -23,9 +23,10 @@ class Flow:
 
     def __init__(self) -> None:
         self.needs: dict[Statement, set[Statement]] = {}  # directly; in the page's order
-        self.objects: dict[str, frozenset[Object]] = {}
+        self.bound: dict[str, frozenset[Object]] = {}  # what a name may stand for
+        self.shares: dict[Object, frozenset[Object]] = defaultdict(frozenset)  # may be or hold
         self.history: dict[Object, frozenset[Statement]] = defaultdict(frozenset)
-        self.functions: dict[str, frozenset[Statement]] = {}  # those that a name's value may hold
+        self.functions: dict[Object, frozenset[Statement]] = defaultdict(frozenset)  # it may hold
         self.streams: set[Object] = set()
 
     def branch(self) -> "Flow":
@@ -33,8 +34,9 @@ class Flow:
         vars(other).update({name: copy(value) for name, value in vars(self).items()})
         return other
 
-    def objects_of(self, names: Iterable[str]) -> frozenset[Object]:
-        return frozenset().union(*(self.objects.get(name, {(None, name)}) for name in names))
+    def objects_of(self, names: Iterable[str]) -> set[Object]:
+        named = (one for name in names for one in self.bound.get(name, [(None, name)]))
+        return closure(named, self.shares.__getitem__)
 
     def makers(self, names: Iterable[str]) -> set[Statement]:
         return set().union(*(self.history[one] for one in self.objects_of(names)))
@@ -44,13 +46,13 @@ class Flow:
         made = (where for where, _ in self.objects_of([name]) if where and where.is_import)
         return next((dotted for where in made for dotted in where.imports()), "")
 
+    def functions_of(self, names: Iterable[str]) -> set[Statement]:
+        return set().union(*(self.functions[one] for one in self.objects_of(names)))
+
     def reach(self, names: set[str]) -> tuple[set[str], set[Statement]]:
         """`names` with all that their functions read, and the statements that define those."""
-        names, called = set(names), set[Statement]()
-        while more := set().union(*(self.functions.get(name, ()) for name in names)) - called:
-            called |= more
-            names = names.union(*(one.names.later_reads for one in more))
-        return names, called
+        called = closure(self.functions_of(names), lambda f: self.functions_of(f.names.later_reads))
+        return names.union(*(one.names.later_reads for one in called)), called
 
     def is_pure(self, call: ast.Call) -> bool:
         origins = map(self.origin, shared(call.func))
@@ -61,27 +63,30 @@ class Flow:
         own, node = statement.names, statement.node
         if isinstance(node, ast.FunctionDef | ast.ClassDef) and not node.decorator_list:
             return self.reach(own.reads)
-        names, called = self.reach(own.reads | (own.later_reads - own.binds))
-        return names | (own.later_reads & own.binds - own.surely_binds), called | {statement}
+        names, called = self.reach(own.reads | (own.later_reads - own.surely_binds))
+        return names, called | {statement}
 
     def calls(self, statement: Statement) -> set[str]:
         """The names that `statement` calls or hands to a call, and all that their `def`s read."""
+
+        def read_by(name: str) -> Iterator[str]:
+            for where, _ in self.objects_of([name]):
+                if where and isinstance(where.node, ast.FunctionDef):
+                    yield from where.names.later_reads
+
         calls = statement.names.calls
-        names = set().union(*(shared(call.func) | handed(call) for call in calls))
-        while True:
-            made = (where for where, _ in self.objects_of(names) if where)
-            defs = [one for one in made if isinstance(one.node, ast.FunctionDef)]
-            if not (more := set().union(*(one.names.later_reads for one in defs)) - names):
-                return names
-            names |= more
+        return closure(
+            (name for call in calls for name in shared(call.func) | handed(call)), read_by
+        )
 
     def changed(self, statement: Statement, called: set[Statement]) -> set[str]:
         own = statement.names
         names = own.changes.union(*(one.names.later_changes for one in called))
         careless = any(one.names.changes_arguments for one in called)
         for call in own.calls if careless else own.commands:
-            names |= set() if self.is_pure(call) else handed(call)
-        return {name for name in names if not self.origin(name)}
+            if not self.is_pure(call):
+                names |= handed(call) | (shared(call.func) if careless else set())
+        return {name for name in own.with_aliases(names) if not self.origin(name)}
 
     def add(self, statement: Statement) -> None:
         own = statement.names
@@ -89,37 +94,33 @@ class Flow:
         changed = self.changed(statement, called)
         self.needs[statement] = self.makers(read | changed)
         touched = self.objects_of(changed) | (self.objects_of(read) & self.streams)
+        passed_on = set().union(*(one.names.later_shares for one in called - {statement}))
+        if ARGUMENT in passed_on:
+            passed_on = passed_on.union(*map(handed, own.calls))
+        links = {
+            name: self.shareable(closure([name], own.linked) - {name} | passed_on)
+            | (self.shareable([name]) if name in own.reads & own.linked(name) else set())
+            for name in own.binds | changed
+        }
 
-        before = dict(self.objects)
         for name in own.binds:
-            kept = frozenset() if name in own.surely_binds else before.get(name, frozenset())
-            self.objects[name] = kept | {(statement, name)}
-        for name in own.binds & own.aliases.keys():
-            self.objects[name] |= self.linked(own.aliases, name, before)
-        for one in touched | self.objects_of(changed) | {(statement, name) for name in own.binds}:
-            self.history[one] |= {statement}
-        for name in own.stores.keys() & changed:
-            self.objects[name] = self.objects_of([name]) | self.linked(own.stores, name, before)
+            kept = frozenset() if name in own.surely_binds else self.bound.get(name, frozenset())
+            self.bound[name] = kept | {(statement, name)}
+        made: set[Object] = {(statement, name) for name in own.binds}
         self.streams |= {(statement, name) for name in own.streams}
-
         value = getattr(statement.node, "value", None)
         spent = isinstance(value, ast.Call) and self.is_pure(value)
-        held = frozenset() if spent else frozenset(called | {statement})
-        for name in own.binds | changed:
-            earlier = (
-                frozenset() if name in own.surely_binds else self.functions.get(name, frozenset())
-            )
-            self.functions[name] = earlier | {one for one in held if one.names.has_functions}
+        held = {one for one in called | {statement} if one.names.has_functions and not spent}
+        for one in made | touched:
+            self.history[one] |= {statement}
+            self.functions[one] |= held
+        for name, others in links.items():
+            for one in (made | touched) & self.objects_of([name]):
+                self.shares[one] |= others
 
-    def linked(
-        self, links: dict[str, set[str]], name: str, before: dict[str, frozenset[Object]]
-    ) -> set[Object]:
-        """The objects that `name` has come to share with other names, modules aside."""
-        others = set(links[name])
-        while more := set().union(*(links.get(other, ()) for other in others)) - others:
-            others |= more
-        found = self.objects_of(others).union(*(before.get(other, ()) for other in others))
-        return {(where, one) for where, one in found if where and not where.is_import}
+    def shareable(self, names: Iterable[str]) -> set[Object]:
+        """Not modules, or what was imported from them: a page changes none of those."""
+        return {one for one in self.objects_of(names) if one[0] and not one[0].is_import}
 
     def prelude(self, cell: list[Statement]) -> tuple[list[Statement], "Flow"]:
         """What `cell` and its functions need of the statements so far, and the flow after it."""

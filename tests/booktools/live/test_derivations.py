@@ -83,7 +83,7 @@ def test_the_table_of_what_needs_no_torch_is_true():
         return [("from pkgutil import resolve_name", f"resolve_name({n!r}){use}") for n in names]
 
     ours = [name for name in WITHOUT_TORCH if name.startswith("encoder_lib")]
-    refused = [*run(CALLS_TORCH, "(abs, 1)"), *run(["encoder_lib.model", "matplotlib"])]
+    refused = [*run(CALLS_TORCH, "(abs, 1)"), *run(["encoder_lib.model:Encoder", "matplotlib"])]
     errors = command.failures([*run(ours), *refused])
     assert errors[: len(ours)] == [""] * len(ours)
     assert all("No module named" in error for error in errors[len(ours) :])
