@@ -1,18 +1,20 @@
 PYTHON ?= python3
 # `make TORCH=cpu` takes that build of torch from PyTorch's own index: see docs/install.md.
 TORCH :=
+PORT := 8000
 BIN := .venv/bin
 RUN := $(BIN)/python -m
 # One process to a core, each with one thread. A notebook's cells stay in one process.
 PYTEST := OMP_NUM_THREADS=1 $(RUN) pytest -c pyproject.toml -q -n auto --maxprocesses 4 --dist loadfile
 INSTALLED := .venv/installed
 
-.PHONY: book test quick lint lab pdf bench mutants fuzz
+.PHONY: book test quick lint serve lab pdf bench mutants fuzz
 .NOTPARALLEL:
 
-# The book builds without its trained models too, and says what it left out.
+# The book builds without its trained models and the browser's packages too, and says what it left out.
 book: $(INSTALLED)
 	$(RUN) encoder_lib.pretrained || true
+	$(RUN) booktools.web || true
 	$(RUN) booktools.build
 
 # nbval runs the notebooks that readers download, from outside the checkout. It looks at no picture,
@@ -31,6 +33,9 @@ lint: $(INSTALLED)
 	$(RUN) ruff format --check .
 	$(RUN) booktools.lint
 	$(RUN) mypy
+
+serve: book
+	$(RUN) booktools.serve --port $(PORT)
 
 lab: book
 	$(RUN) booktools.lab

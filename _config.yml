@@ -33,6 +33,8 @@ sphinx:
       - sphinx_exercise
       - booktools.site
       - booktools.playground
+      - booktools.explore.page
+      - booktools.web.licences
     language: en
     # With a URL here or in BOOK_REPOSITORY_URL, pages link to their source and to Colab.
     book_repository_url: ""

@@ -5,6 +5,7 @@ parts:
   - caption: Start here
     chapters:
       - file: book/en/tour
+      - file: book/en/explore
   - caption: "Part I: Inside a block"
     numbered: 2
     chapters:

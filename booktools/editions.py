@@ -21,7 +21,7 @@ def sources(language: str) -> list[Path]:
 
 
 @cache
-def words(language: str) -> dict[str, str]:
-    """The site's own words, by key."""
-    catalogue = tomllib.loads(read(Path(__file__).with_name("words.toml")))
+def words(language: str, folder: Path = Path(__file__).parent) -> dict[str, str]:
+    """The site's own words, by key, or those of the part in `folder`."""
+    catalogue = tomllib.loads(read(folder / "words.toml"))
     return {key: translations[language] for key, translations in catalogue.items()}

@@ -1,9 +1,6 @@
 """The Sphinx extension that puts a "Try it" panel after some of the chapters' still figures."""
 
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 from docutils import nodes
@@ -11,30 +8,18 @@ from sphinx.application import Sphinx
 from sphinx.util import logging
 
 from booktools.playground.panels import PANELS, Panel, render
-from booktools.site.execution import new_log, project, record_of
+from booktools.site.execution import kept_folder, version
 from booktools.site.pages import language, makes_shared_files
 
 logger = logging.getLogger(__name__)
 
 
 def copy_data(app: Sphinx, panel: Panel) -> bool:
-    """Put a panel's data into the site, and say whether its model could be had.
-
-    The data is kept as a chapter's outputs are, so it is made in a process under the recorder.
-    """
-    name = f"playground-{panel.page}"
-    cached, record = Path(app.config.nb_execution_cache_path, name), record_of(app, name)
-    if not project(app).matches(record):
-        shutil.rmtree(cached, ignore_errors=True)
-        log = new_log(app)
-        command = [sys.executable, "-m", __name__, panel.page, str(cached)]
-        subprocess.run(command, env=os.environ | {"BOOK_USES": str(log)}, check=True)
-        if not cached.is_dir():
-            return False
-        project(app).keep(log, record)
-    target = Path(app.outdir, "_static", "playground", "data", panel.page)
-    shutil.copytree(cached, target, dirs_exist_ok=True)
-    return True
+    """Put a panel's data into the site, and say whether its model could be had."""
+    if data := kept_folder(app, f"playground-{panel.page}", __name__, panel.page):
+        target = Path(app.outdir, "_static", "playground", "data", panel.page)
+        shutil.copytree(data, target, dirs_exist_ok=True)
+    return data is not None
 
 
 def attach(
@@ -52,9 +37,7 @@ def attach(
         return
     if makes_shared_files(app.config) and not copy_data(app, panel):
         return
-    # For the browser's cache.
-    version = project(app).everything + Path(app.config.nb_execution_cache_path).name
-    html = render(panel, edition, version)
+    html = render(panel, edition, version(app))
     context["body"] = body[:start] + body[start:].replace("</figure>", f"</figure>\n{html}", 1)
     app.add_css_file("playground/playground.css")
     for script in ("playground", panel.kind):

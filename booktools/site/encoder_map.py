@@ -45,13 +45,18 @@ def lit_by(page: str) -> set[str]:
     return own | set(ALSO_LIT.get(page, "").split())
 
 
+def draw(app: Sphinx, lit: set[str], *, steps: bool = False) -> str:
+    """With `steps`, a part names a step of the explorer, and leads to no chapter."""
+    said = app.config.html_context["words"]
+    values = {"parts": PARTS, "lit": lit, "words": said, "steps": steps}
+    return app.builder.templates.render("encoder-map.html", values)
+
+
 def add_map(
     app: Sphinx, pagename: str, template: str, context: dict, doctree: nodes.document | None
 ) -> None:
     if lit := lit_by(Path(pagename).name):
-        values = {"parts": PARTS, "lit": lit, "words": context["words"]}
-        html = app.builder.templates.render("encoder-map.html", values)
-        context["body"] = context["body"].replace("</h1>", f"</h1>\n{html}", 1)
+        context["body"] = context["body"].replace("</h1>", f"</h1>\n{draw(app, lit)}", 1)
 
 
 def setup(app: Sphinx) -> None:

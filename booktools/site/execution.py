@@ -6,6 +6,7 @@ a record of its run that still matches, and every page is read anew in every bui
 
 import os
 import shutil
+import subprocess
 import sys
 from contextlib import suppress
 from functools import cache
@@ -36,6 +37,28 @@ def record_of(app: Sphinx, run: str) -> Path:
 def new_log(app: Sphinx) -> Path:
     """A name for BOOK_USES. The file exists once a process has run under the recorder."""
     return Path(app.config.nb_execution_cache_path, "logs", uuid4().hex)
+
+
+def kept_folder(app: Sphinx, name: str, module: str, *arguments: str) -> Path | None:
+    """What `python -m MODULE ARGUMENTS FOLDER` writes, if it writes anything.
+
+    The folder is kept as a chapter's outputs are, so it is made in a process under the recorder.
+    """
+    folder, record = Path(app.config.nb_execution_cache_path, name), record_of(app, name)
+    if not project(app).matches(record):
+        shutil.rmtree(folder, ignore_errors=True)
+        log = new_log(app)
+        command = [sys.executable, "-m", module, *arguments, str(folder)]
+        subprocess.run(command, env=os.environ | {"BOOK_USES": str(log)}, check=True)
+        if not folder.is_dir():
+            return None
+        project(app).keep(log, record)
+    return folder
+
+
+def version(app: Sphinx) -> str:
+    """For the address of such a folder's files, so that no browser keeps an old one."""
+    return project(app).everything + Path(app.config.nb_execution_cache_path).name
 
 
 def prepare(app: Sphinx, config: Config) -> None:

@@ -1,7 +1,8 @@
 // What the build put into the page: the words, the model's manifest, and where the files are.
 
 export const root = document.querySelector(".explorer");
-export const { words, manifest, folder, worker } = JSON.parse(
+export const manifest = window.explorerManifest; // null if the build had no model
+export const { words, folder, worker } = JSON.parse(
   root.querySelector("script[type='application/json']").textContent,
 );
 

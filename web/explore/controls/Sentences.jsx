@@ -8,11 +8,11 @@ const size = megabytes(manifest.bytes);
 
 function Status({ status, hasModel, cancel }) {
   const { kind, loaded, total, count } = status ?? {};
-  const idle = !manifest.bytes ? "no_runtime" : hasModel ? "kept" : "offer";
+  const idle = hasModel ? "kept" : "offer";
   const values = { size, count, limit: manifest.maxTokens, done: megabytes(loaded) };
   return (
     <div class={`x-status ${kind?.startsWith("error") ? "x-problem" : ""}`} data-kind={kind}>
-      <p role="status">{say(kind ?? idle, values)}</p>
+      <p role="status">{say(kind === "error_long" && !count ? "error_huge" : (kind ?? idle), values)}</p>
       {total > 0 && (
         <>
           <progress value={loaded} max={total} aria-label={say("download")} />

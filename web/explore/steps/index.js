@@ -18,7 +18,7 @@ export const STEPS = {
   heads: step(Heads, "layer", "head"),
   add1: step(add1, "layer"),
   norm1: step(norm1, "layer"),
-  feed_forward: step(FeedForward, "layer"),
+  "feed-forward": step(FeedForward, "layer"),
   add2: step(add2, "layer"),
   norm2: step(norm2, "layer"),
   output: { ...step(Output), Both: Similarity },

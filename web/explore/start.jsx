@@ -1,20 +1,14 @@
-// The explorer: a sentence, followed through the whole of MiniLM.
+// Puts the instrument where the notice stood. The build wrote its map and each step's text.
 
 import { render } from "preact";
 import { createEngine } from "./engine/index.js";
 import { Explorer } from "./Explorer.jsx";
-import { folder, manifest, root, say, worker } from "./page.js";
-import "./style/index.css";
+import { folder, manifest, root, worker } from "./page.js";
 
-const notice = root.querySelector(".x-notice");
-
-if (location.protocol === "file:") {
-  notice.textContent = say("from_disk");
-} else {
+export function start(notice) {
   const whole = (path) => new URL(path, location.href).href;
   root.engine = createEngine({ manifest, folder: whole(folder), workerUrl: whole(worker) });
-  // The build wrote the map and each step's text. They move into the instrument.
-  const map = root.querySelector(".map");
+  const map = root.querySelector("template").content.querySelector(".map");
   const notes = root.querySelector(".x-notes");
   const place = Object.assign(document.createElement("div"), { className: "x-instrument" });
   notice.replaceWith(place);
