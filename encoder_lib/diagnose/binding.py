@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from inspect import Parameter
 from typing import Any
 
-import torch
-
+from encoder_lib.diagnose.libraries import LIBRARY
 from encoder_lib.diagnose.problems import Problem, problem, shorten
 
 Function = Callable[..., Any]
@@ -62,7 +61,7 @@ def bindings(function: Function, names: list[str]) -> list[Bound] | Problem:
         return problem("class", name=function.__name__)
     in_order = Bound(function, tuple(range(len(names))), {})
     try:
-        target = function.forward if isinstance(function, torch.nn.Module) else function
+        target = LIBRARY.forward(function)
         signature = inspect.signature(target, follow_wrapped=False)
     except (TypeError, ValueError):  # built-in functions have none to read
         return [in_order]

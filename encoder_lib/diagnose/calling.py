@@ -10,23 +10,23 @@ from operator import getitem
 from typing import Any
 
 import numpy as np
-import torch
 
 from encoder_lib.diagnose.binding import Bound, Function
 from encoder_lib.diagnose.formulas import Array, Step
 from encoder_lib.diagnose.isolation import Printed
+from encoder_lib.diagnose.libraries import LIBRARY
 from encoder_lib.diagnose.matching import TOLERANCE, Results, distance
 from encoder_lib.diagnose.probes import Probe
 from encoder_lib.diagnose.problems import Problem, from_exception, problem, shorten
 
-DTYPES = {"torch.float64": torch.float64, "torch.float32": torch.float32, "numpy": None}
+TORCH_NAMES = ("torch", "nn", "F")
 
 
 @dataclass
 class Run:
     """A function's results on one library's arrays, up to the probe at which a problem arose."""
 
-    arrays: str  # a key of DTYPES
+    arrays: str  # "torch.float64", "torch.float32" or "numpy"
     results: Results = field(default_factory=list)
     problem: Problem | None = None
     stopped_at: Probe | None = None
@@ -45,6 +45,8 @@ class Unusable(Exception):
 
 def run_both_ways(part: str, function: Bound, probes: list[Probe]) -> list[Run]:
     """A run on torch and one on NumPy, the library that the function seems written for first."""
+    if not LIBRARY.has_torch:
+        return [run_on(part, function, probes, "numpy")]
     on_torch = run_on(part, function, probes, "torch.float64")
     if on_torch.progress:  # layers built inside are float32, and refuse float64
         single = run_on(part, function, probes, "torch.float32")
@@ -84,7 +86,7 @@ def run_on(
         finally:
             run.printed = run.printed or shorten(printed.getvalue().rstrip())
         result = output_in(returned, shape)
-        run.gave_tensor = isinstance(result, torch.Tensor)
+        run.gave_tensor = LIBRARY.is_tensor(result)
         return numbers(result).reshape(shape)
 
     for probe in probes:
@@ -99,13 +101,19 @@ def run_on(
             if isinstance(error, Unusable):
                 run.problem = error.args[0]
             else:
-                run.problem = from_exception(error)
+                run.problem = from_exception(error, _kind_of(error))
                 run.progress = tuple(
                     line or 0 for _, line in traceback.walk_tb(error.__traceback__)
                 )
             break
         run.results.append((probe, result))
     return run
+
+
+def _kind_of(error: BaseException) -> str:
+    """Without torch, code that uses it fails at the import, or at a name that the import makes."""
+    missing = isinstance(error, ImportError | NameError) and (error.name or "").partition(".")[0]
+    return "needs-torch" if not LIBRARY.has_torch and missing in TORCH_NAMES else "exception"
 
 
 def result_shape(part: str, probe: Probe) -> tuple[int, ...]:
@@ -123,18 +131,14 @@ def call(
 
 
 def converted(arguments: Iterable[Any], arrays: str) -> list[Any]:
-    return [_convert(value, DTYPES[arrays]) for value in arguments]
+    return [_convert(value, arrays) for value in arguments]
 
 
-def _convert(value: Any, dtype: torch.dtype | None) -> Any:
-    """A fresh copy, since the function may change it in place. No dtype means NumPy."""
+def _convert(value: Any, arrays: str) -> Any:
+    """A fresh copy, since the function may change it in place."""
     if callable(value):
         return _on_either_library(value)
-    if not isinstance(value, np.ndarray):
-        return value
-    if dtype is None:
-        return value.copy()
-    return torch.tensor(value, dtype=torch.bool if value.dtype == bool else dtype)
+    return LIBRARY.copy(value, arrays) if isinstance(value, np.ndarray) else value
 
 
 def _on_either_library(step: Step) -> Function:
@@ -142,14 +146,13 @@ def _on_either_library(step: Step) -> Function:
         if len(arguments) != 1 or keywords or not _is_array(arguments[0]):
             raise TypeError(problem("sublayer").message)
         (x,) = arguments
-        y = step(numbers(x))
-        return torch.tensor(y, dtype=x.dtype, device=x.device) if torch.is_tensor(x) else y
+        return LIBRARY.like(step(numbers(x)), x)
 
     return sublayer
 
 
 def _is_array(value: object) -> bool:
-    return isinstance(value, torch.Tensor | np.ndarray | list)
+    return LIBRARY.is_tensor(value) or isinstance(value, np.ndarray | list)
 
 
 def output_in(returned: Any, shape: tuple[int, ...]) -> Any:
@@ -194,8 +197,6 @@ def output_only(part: str, function: Function, probe: Probe, arrays: str) -> Fun
 
 
 def numbers(value: Any) -> Array:
-    if isinstance(value, torch.Tensor):
-        value = (value.double() if value.is_floating_point() else value).numpy(force=True)
-    elif isinstance(value, tuple | list):
+    if isinstance(value, tuple | list):
         value = [item if isinstance(item, float) else numbers(item) for item in value]
-    return np.asarray(value).astype(np.float64, casting="same_kind")
+    return np.asarray(LIBRARY.to_numpy(value)).astype(np.float64, casting="same_kind")

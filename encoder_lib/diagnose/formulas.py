@@ -6,7 +6,7 @@ Each hands `note` the values that a reader's code may hold on the way, by which 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, Flag, auto
 
 import numpy as np
@@ -101,6 +101,7 @@ class Mixing:
     inverted: bool = False
     hides: Step = padded_keys
     hiding: Hiding = Hiding(scores=fill(-np.inf))
+    causal: bool = False
 
     def mix(self, q: Array, k: Array, v: Array, padding: Array | None, note: Note) -> Array:
         if self.swapped:
@@ -113,6 +114,10 @@ class Mixing:
         if hidden is not None:
             scores = self.hiding.scores(scores, hidden)
             note(self.hiding.scores(products, hidden))
+        if self.causal:
+            earlier = np.tri(scores.shape[-1], dtype=bool)
+            note(scores, np.where(earlier, products, -np.inf))
+            scores = np.where(earlier, scores, -np.inf)
         weights = scores if axis is None else softmax(scores, axis)
         note(weights, scores=scores)
         if axis is not None and note is not _ignore:
@@ -324,10 +329,15 @@ class LayerNorm:
     fixed_eps: float | None = None
     centred: Centred = Centred.EVERYWHERE
     uses: Affine = Affine.WEIGHT | Affine.BIAS
+    rms: Spread | None = None  # RMSNorm, with this divisor: it has neither a mean nor a bias
 
     def __call__(
         self, x: Array, weight: Array | float, bias: Array | float, eps: float, note: Note = _ignore
     ) -> Array:
+        if self.rms:
+            uses = self.uses & Affine.WEIGHT
+            norm = replace(self, spread=self.rms, centred=Centred.NOWHERE, uses=uses, rms=None)
+            return norm(x, weight, bias, eps, note)
         eps = eps if self.fixed_eps is None else self.fixed_eps
         x, variance = self.moments(x, note)
         spread = self.spread(variance, eps)

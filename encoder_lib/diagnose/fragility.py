@@ -4,10 +4,9 @@ from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
-import torch
 
 from encoder_lib.diagnose.binding import Function
-from encoder_lib.diagnose.calling import converted, numbers, output_in, result_shape, run_on
+from encoder_lib.diagnose.calling import converted, numbers, run_on
 from encoder_lib.diagnose.formulas import Array, Formula
 from encoder_lib.diagnose.harder import ATTENDING, with_scores
 from encoder_lib.diagnose.isolation import Printed
@@ -50,6 +49,12 @@ def _result(part: str, function: Function, arrays: str, probe: Probe) -> Array |
     return run.results[0][1] if run.results else None
 
 
+def _stops_a_gradient(part: str, function: Function, arrays: str) -> bool:
+    from encoder_lib.diagnose.on_tensors import stops_a_gradient
+
+    return stops_a_gradient(part, function, arrays)
+
+
 def _real(probe: Probe) -> Any:
     return ~probe.arguments["padding"] if "padding" in probe.arguments else ...
 
@@ -81,28 +86,3 @@ def _fails_on_one(part: str, function: Function, arrays: str, formula: Formula) 
         if result is None or not agrees(formula, probe, result):
             return True
     return False
-
-
-def _stops_a_gradient(part: str, function: Function, arrays: str) -> bool:
-    probe = sized(part)
-    sources: list[torch.Tensor] = []
-
-    def tracked(value: Any) -> Any:
-        if callable(value):
-            sources.append(gain := torch.tensor(1.5, requires_grad=True))
-            return lambda x: gain * x.clone().sin()
-        if isinstance(value, torch.Tensor) and value.is_floating_point():
-            sources.append(value.requires_grad_())
-            return value.clone()  # torch would refuse to change a leaf in place
-        return value
-
-    with torch.enable_grad():
-        given = [tracked(value) for value in converted(probe.arguments.values(), arrays)]
-        if not sources:
-            return False
-        try:
-            output = output_in(function(*given), result_shape(part, probe))
-            gradients = torch.autograd.grad(output, sources, torch.randn_like(output))
-        except (Exception, SystemExit):  # as it does when a source is not in the graph
-            return True
-    return not all(gradient.any() for gradient in gradients)

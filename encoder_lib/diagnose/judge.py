@@ -31,6 +31,9 @@ def diagnose(part: str, function: Callable[..., Any]) -> Report:
     A function is called on test inputs, so "correct" is a check, unless `proved` says that it
     also holds at every size. One that cannot be called, or raises, is "unchecked". Random
     generators and torch's settings are left as they were.
+
+    Where torch is not installed, as in a browser, a function is given only NumPy arrays, and one
+    that needs torch is "unchecked".
     """
     if not isinstance(part, str) or part not in PARTS:
         raise ValueError(text("diagnose.usage.part", part=repr(part), parts=", ".join(PARTS)))
@@ -65,4 +68,5 @@ def examine(model: Any, /, *args: Any, **kwargs: Any) -> Report:
 
 
 def _is_a_module(value: object) -> TypeGuard["nn.Module"]:
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].nn.Module)
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.nn.Module)

@@ -10,6 +10,7 @@ from torch import Tensor
 from encoder_lib.diagnose.binding import Function
 from encoder_lib.diagnose.calling import call
 from encoder_lib.diagnose.isolation import isolated
+from encoder_lib.diagnose.libraries import LIBRARY
 from encoder_lib.diagnose.report import Report
 from encoder_lib.diagnose.trial import try_function
 from encoder_lib.messages import text
@@ -56,11 +57,9 @@ def _entry(part: str, function: Function, own: bool) -> Entry:
 
 
 def _for_numpy(value: Any) -> Any:
-    if isinstance(value, Tensor):
-        return (value.double() if value.is_floating_point() else value).numpy(force=True)
     if callable(value):
         return lambda x: _for_numpy(value(_float32(x)))
-    return value
+    return LIBRARY.to_numpy(value)
 
 
 def _float32(array: Any) -> Tensor:

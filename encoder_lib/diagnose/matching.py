@@ -86,7 +86,8 @@ def explanations(part: str) -> list[Explanation]:
 
 
 def _within_limits(ids: set[str]) -> bool:
-    return len(ids - VARIANTS.keys()) <= (MOST_WITH_A_HINT if ids & HINTS.keys() else MOST_MISTAKES)
+    rare = ids & HINTS.keys() or "causal" in ids  # which would else double the longest searches
+    return len(ids - VARIANTS.keys()) <= (MOST_WITH_A_HINT if rare else MOST_MISTAKES)
 
 
 def explain(part: str, results: Results) -> list[tuple[str, ...]]:
@@ -104,7 +105,7 @@ def fitting(part: str, results: Results) -> list[Explanation]:
     for candidate in explanations(part):
         if found and len(candidate.ids) > len(next(iter(found))):
             break
-        if blind and not any(name.startswith("mask-") for name in candidate.ids):
+        if blind and not any(map(_may_be_blind, candidate.ids)):
             continue
         if candidate.ids not in found and all(
             agrees(candidate.formula, probe, result) for probe, result in results
@@ -115,6 +116,11 @@ def fitting(part: str, results: Results) -> list[Explanation]:
 
 def agrees(formula: Formula, probe: Probe, result: Array) -> bool:
     return bool(errors(formula, probe, result).max() <= TOLERANCE)
+
+
+def _may_be_blind(name: str) -> bool:
+    """Under a causal mask no real token sees the padding at a sentence's end."""
+    return name.startswith("mask-") or name == "causal"
 
 
 def _blind_to_padding(results: Results) -> bool:

@@ -31,6 +31,7 @@ MIXING: Departures = {
     f.Mixing(softmax_axis=None): "softmax-missing",
     f.Mixing(swapped=True): "queries-and-keys-swapped",
     f.Mixing(across_batch=True): "attends-across-batch",
+    f.Mixing(causal=True): "causal",
 }
 
 ATTENTION: Departures = MIXING | {f.Attention(width=f.width_of_values): "scale-by-d-v"}
@@ -104,6 +105,7 @@ NORM: Departures = {
     **{f.LayerNorm(fixed_eps=eps): "eps-ignored" for eps in (0, 1e-5, 1e-6, 1e-8)},
     f.LayerNorm(centred=f.Centred.IN_THE_VARIANCE): "mean-not-subtracted",
     f.LayerNorm(centred=f.Centred.NOWHERE): "mean-not-subtracted",
+    **{f.LayerNorm(rms=spread): "rms-norm" for spread in (f.root_of_sum, f.eps_outside_root)},
     f.LayerNorm(uses=f.Affine.WEIGHT): "weight-or-bias-unused",
     f.LayerNorm(uses=f.Affine.BIAS): "weight-or-bias-unused",
     f.LayerNorm(uses=f.Affine.NEITHER): "weight-or-bias-unused",

@@ -10,12 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
 
+import numpy as np
+
 from encoder_lib.messages import text
 
 LONGEST_MESSAGE = 500
 CELL = "#cell-"
 LIBRARIES = (
     str(Path(__file__).parents[1]),
+    str(Path(np.__file__).parent),
+    str(Path(linecache.__file__).parent),  # in a browser, the standard library is a zip file
     sysconfig.get_path("stdlib"),
     sysconfig.get_path("purelib"),
     sysconfig.get_path("platlib"),

@@ -20,9 +20,9 @@ from encoder_lib.diagnose.calling import converted, output_only
 from encoder_lib.diagnose.formulas import Array
 from encoder_lib.diagnose.harder import has_size
 from encoder_lib.diagnose.isolation import Printed
+from encoder_lib.diagnose.on_tensors import keeps_tensors
 from encoder_lib.diagnose.parts import PARTS
 from encoder_lib.diagnose.probes import Probe, sized
-from encoder_lib.diagnose.tracing import keeps_tensors
 from encoder_lib.messages import text
 from encoder_lib.proof import NotProved, prove_equal, run_on_symbols, time_limit
 from encoder_lib.proof.code.symbolic import trace

@@ -55,9 +55,14 @@ class Report:
         """Whether the function is still a stub that raises a bare `NotImplementedError`."""
         return self.problem is not None and self.problem.kind == "unwritten"
 
+    @property
+    def findings(self) -> list[Finding]:
+        """The report's sentences, each with its line and the `link` to the section to read."""
+        return _findings(self)
+
     def to_json(self) -> str:
-        """The fields above, and the report's sentences with their links and lines as `findings`."""
-        findings = [asdict(finding) for finding in _findings(self)]
+        """The fields above, and `findings`."""
+        findings = [asdict(finding) for finding in self.findings]
         return json.dumps(_strict({"format": 1, **asdict(self), "findings": findings}))
 
     def __repr__(self) -> str:

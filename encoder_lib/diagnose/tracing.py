@@ -1,8 +1,6 @@
 """Follows a call line by line: to bound its work, or to see the values that each line makes."""
 
-import gc
 import sys
-import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field
@@ -11,13 +9,12 @@ from types import FrameType
 from typing import Any
 
 import numpy as np
-import torch
-from torch.overrides import TorchFunctionMode
 
 from encoder_lib.diagnose.binding import Function
 from encoder_lib.diagnose.calling import numbers
 from encoder_lib.diagnose.formulas import Array
 from encoder_lib.diagnose.isolation import Printed
+from encoder_lib.diagnose.libraries import LIBRARY
 from encoder_lib.diagnose.problems import in_library
 
 Place = tuple[str, int]  # a file and a line's number
@@ -75,44 +72,6 @@ class Trace:
     end: Place | None = None
 
 
-class _Results(TorchFunctionMode):
-    """Hands on each call of torch and its result, which no variable may ever hold."""
-
-    def __init__(self, take: Callable[[Any, Any], object]) -> None:
-        super().__init__()
-        self.take = take
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = func(*args, **kwargs or {})
-        self.take(func, result)
-        return result
-
-
-def hands_to_numpy(function: Function, arguments: list[Any]) -> bool:
-    """Whether it gives a tensor to NumPy, as `np.exp(tensor)` does while it returns a tensor."""
-    called: list[Any] = []
-    calls = _Results(lambda func, result: called.append(func))
-    with suppress(Exception, SystemExit), redirect_stdout(Printed()), calls:
-        function(*arguments)
-    return torch.Tensor.__array__ in called
-
-
-def keeps_tensors(function: Function, arguments: Callable[[], list[Any]]) -> bool:
-    """Whether a tensor outlives the call that was given it or made it, as one in a cache does."""
-    tensors: list[weakref.ref[torch.Tensor]] = []
-
-    def remember(value: Any) -> Any:
-        if isinstance(value, torch.Tensor):
-            tensors.append(weakref.ref(value))
-        return value
-
-    with redirect_stdout(Printed()), _Results(lambda func, result: remember(result)):
-        function(*map(remember, arguments()))
-    if any(tensor() is not None for tensor in tensors):
-        gc.collect()
-    return any(tensor() is not None for tensor in tensors)
-
-
 def watch(function: Function, arguments: list[Any]) -> Trace:
     """The values of the reader's variables and calls of torch, for as far as the call gets."""
     trace, lines = Trace(), 0
@@ -158,7 +117,7 @@ def watch(function: Function, arguments: list[Any]) -> Trace:
         return step
 
     whatever_happens = suppress(Exception, SystemExit, OutOfLines)
-    with whatever_happens, redirect_stdout(Printed()), _Results(take), _traced(enter):
+    with whatever_happens, redirect_stdout(Printed()), LIBRARY.watched(take), _traced(enter):
         function(*arguments)
     return trace
 
@@ -168,8 +127,8 @@ def _place(frame: FrameType) -> Place:
 
 
 def _array(item: Any) -> Array | None:
-    if isinstance(item, torch.Tensor | np.ndarray | float):
-        with suppress(TypeError, ValueError, RuntimeError), torch._C.DisableTorchFunction():
+    if LIBRARY.is_tensor(item) or isinstance(item, np.ndarray | float):
+        with suppress(TypeError, ValueError, RuntimeError), LIBRARY.unwatched():
             return None if "bool" in str(getattr(item, "dtype", "")) else numbers(item)
     return None
 

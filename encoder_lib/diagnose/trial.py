@@ -12,12 +12,13 @@ from encoder_lib.diagnose.catalogue import HINTS, VARIANTS
 from encoder_lib.diagnose.example import find_example
 from encoder_lib.diagnose.harder import harder_probes
 from encoder_lib.diagnose.isolation import isolated
+from encoder_lib.diagnose.libraries import LIBRARY
 from encoder_lib.diagnose.matching import TOLERANCE, Explanation, Results, agrees, distance, fitting
 from encoder_lib.diagnose.parts import PARTS
 from encoder_lib.diagnose.probes import Probe
 from encoder_lib.diagnose.problems import Problem, problem
 from encoder_lib.diagnose.report import Report
-from encoder_lib.diagnose.tracing import OutOfLines, hands_to_numpy, rationed
+from encoder_lib.diagnose.tracing import OutOfLines, rationed
 from encoder_lib.messages import text
 
 PROOF_SECONDS = 2.5
@@ -81,10 +82,15 @@ def _attempt(part: str, function: Bound, probes: list[Probe]) -> Attempt:
     fits, run = min(explained, key=lambda pair: _names_needed(pair[0]))
     notes = [text(f"diagnose.note.only-{run.library}")] if differ else []
     in_torch = run.gave_tensor and (
-        all(each.gave_tensor for each in complete)
-        or not hands_to_numpy(function, converted(probes[0].arguments.values(), run.arrays))
+        all(each.gave_tensor for each in complete) or _stays_in_torch(function, probes[0], run)
     )
     return Attempt(part, function, run, fits, notes, in_torch)
+
+
+def _stays_in_torch(function: Bound, probe: Probe, run: Run) -> bool:
+    from encoder_lib.diagnose.on_tensors import hands_to_numpy
+
+    return not hands_to_numpy(function, converted(probe.arguments.values(), run.arrays))
 
 
 def _agree(first: Run, second: Run) -> bool:
@@ -138,7 +144,7 @@ def _stopped(attempt: Attempt, run: Run) -> Report:
     """A function that raised is unchecked. One that returned the wrong thing is wrong."""
     part, probe, found = attempt.part, run.stopped_at, run.problem
     assert probe and found
-    if found.kind == "unwritten":
+    if found.kind in ("unwritten", "needs-torch"):
         return Report(part, "unchecked", problem=found)
     given = "numbers" if part == "positional_encoding" else run.library
     notes = [text(f"diagnose.note.given-{given}", inputs=probe.sizes())]
@@ -147,6 +153,8 @@ def _stopped(attempt: Attempt, run: Run) -> Report:
     if run.progress:
         if found.kind == "exception":
             notes.append(text("diagnose.note.limit" if attempt.sound else "diagnose.note.raised"))
+            if not (LIBRARY.has_torch or attempt.run.results):
+                notes.append(text("diagnose.note.no-torch"))
         return Report(part, "unchecked", problem=found, notes=notes, printed=run.printed)
     if found.kind == "random":
         lines = locating.unnamed_line(

@@ -125,8 +125,7 @@ ONLY_IN_MODELS = {
     *("mask-misaligned", "positions-all-alike", "positions-by-batch", "positions-missing"),
     *("layers-shared", "blocks-not-chained", "parameters-unregistered", "dropout-in-eval"),
     *("final-norm", "learned-positions", "positions-renumbered", "positions-in-queries-and-keys"),
-    *("rope", "rms-norm", "gated-feed-forward", "other-activation", "causal", "local-attention"),
-    "grouped-queries",
+    *("rope", "gated-feed-forward", "other-activation", "local-attention", "grouped-queries"),
 }
 
 

@@ -226,6 +226,10 @@ def rows_and_columns(p):
     return p[:, :, None] | p[:, None]
 
 
+def padded_or_later(p):
+    return p[:, None] | torch.ones(p.shape[1], p.shape[1], dtype=torch.bool).triu(1)
+
+
 # part → the ids expected ("" is correct, "?" is wrong with no name) → functions
 CASES = {
     "attention": {
@@ -258,6 +262,8 @@ CASES = {
         ],
         "no-scale softmax-over-queries": [lambda q, k, v: (q @ k.mT).softmax(1) @ v],
         "scale-by-d-k scale-after-softmax": [lambda q, k, v: sdpa(q, k, v, scale=1) / q.shape[2]],
+        "causal": [partial(sdpa, is_causal=True)],
+        "no-scale causal": [partial(sdpa, is_causal=True, scale=1)],
         "scale-multiplied": [lambda q, k, v: sdpa(q, k, v, scale=q.shape[2] ** 0.5)],
         "scale-by-d-v": [lambda q, k, v: sdpa(q, k, v, scale=v.shape[2] ** -0.5)],
         "softmax-missing": [lambda q, k, v: scores(q, k) @ v],
@@ -268,7 +274,7 @@ CASES = {
             lambda q, k, v: sdpa(q * 0.99, k, v),
             lambda q, k, v: sdpa(q, k, v, scale=0.5),  # right for one width only
             lambda q, k, v: sdpa(q, k, v, scale=q.shape[1] ** -0.5),
-            lambda q, k, v: sdpa(q, k, v, is_causal=True),
+            lambda q, k, v: sdpa(q, k, v, torch.ones(q.shape[1], q.shape[1]).triu() > 0),
             lambda q, k, v: sdpa(q, k, k),
             lambda q, k, v: scores(q, k).sigmoid() @ v,
             lambda q, k, v: (q @ k.mT * 1.01).softmax(1) @ v,
@@ -336,6 +342,8 @@ CASES = {
         "no-scale mask-ignored": [lambda q, k, v, p: sdpa(q, k, v, scale=1)],
         "softmax-over-queries mask-ignored": [lambda q, k, v, p: scores(q, k).softmax(1) @ v],
         "softmax-over-queries mask-on-queries": [filled(-math.inf, rows, dim=1)],
+        "causal": [filled(fill, padded_or_later) for fill in (-math.inf, -1e9, -1e4)],
+        "mask-ignored causal": [lambda q, k, v, p: sdpa(q, k, v, is_causal=True)],
         "mask-added": [lambda q, k, v, p: sdpa(q, k, v, attn_mask=p[:, None].to(q.dtype))],
         "?": [
             filled(-5),
@@ -391,6 +399,7 @@ CASES = {
         "scale-by-d-model split-before-projection": [
             partial(heads_sharing_small_matrices, root_of=lambda x: x.shape[-1])
         ],
+        "causal": [heads(partial(sdpa, is_causal=True))],
         "weights-transposed": [lambda x, q, k, v, o, h: heads()(x, q.T, k.T, v.T, o.T, h)],
         "?": [
             lambda x, q, k, v, o, h: heads()(x, q, k, v, o, 1),
@@ -474,6 +483,10 @@ CASES = {
             lambda x, w, b, e: (x - x.mean(2, True)) / (x.var(2, False, True) + e) * w + b
         ],
         "mean-not-subtracted": [lambda x, w, b, eps: F.rms_norm(x, w.shape, w, eps) + b],
+        "rms-norm": [
+            lambda x, w, b, eps: F.rms_norm(x, w.shape, w, eps),
+            lambda x, w, b, eps: w * x / (x.norm(dim=-1, keepdim=True) / len(w) ** 0.5 + eps),
+        ],
         "weight-or-bias-unused": [lambda x, w, b, eps: F.layer_norm(x, w.shape, eps=eps)],
         "?": [
             lambda x, w, b, eps: F.layer_norm(x, w.shape, b, w, eps),
