@@ -3,7 +3,6 @@
 import math
 import re
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,17 +23,38 @@ def patiently(part, function, seconds=30):
     return try_function(part, function, proof_seconds=seconds)[0]
 
 
-def solution(part):
-    chapter = Path(__file__).parents[2] / "book" / "en" / "check-your-own.md"
-    pattern = rf"^def solution_{part}\(.*?(?=^\S)"
-    names = {"math": math, "torch": torch}
-    exec(re.search(pattern, chapter.read_text(encoding="utf-8"), re.S | re.M)[0], names)
-    return names[f"solution_{part}"]
+def multi_head(x, w_q, w_k, w_v, w_o, n_heads):
+    batch, tokens, d_model = x.shape
+    q, k, v = ((x @ w).reshape(batch, tokens, n_heads, -1).transpose(1, 2) for w in (w_q, w_k, w_v))
+    z = (q @ k.transpose(-2, -1) / math.sqrt(d_model // n_heads)).softmax(dim=-1) @ v
+    return z.transpose(1, 2).reshape(batch, tokens, d_model) @ w_o
+
+
+def positional_encoding(length, d_model):
+    angles = torch.arange(length)[:, None] * 10000 ** (-torch.arange(0, d_model, 2) / d_model)
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).reshape(length, d_model)
+
+
+def layer_norm(x, weight, bias, eps):
+    centred = x - x.mean(dim=-1, keepdim=True)
+    variance = (centred**2).mean(dim=-1, keepdim=True)
+    return weight * centred / torch.sqrt(variance + eps) + bias
+
+
+SOLUTIONS = {
+    "attention": lambda q, k, v: (q @ k.transpose(-2, -1) / math.sqrt(q.shape[-1])).softmax(-1) @ v,
+    "masked_attention": lambda q, k, v, padding: filled(-math.inf)(q, k, v, padding),
+    "multi_head": multi_head,
+    "positional_encoding": positional_encoding,
+    "layer_norm": layer_norm,
+    "feed_forward": lambda x, w1, b1, w2, b2: torch.relu(x @ w1 + b1) @ w2 + b2,
+    "encoder_block": lambda x, a, f, norm1, norm2: norm2((y := norm1(x + a(x))) + f(y)),
+}
 
 
 @pytest.mark.parametrize("part", PARTS)
-def test_the_books_solutions_are_proved(part):
-    report = patiently(part, solution(part))
+def test_each_part_written_plainly_in_torch_is_proved(part):
+    report = patiently(part, SOLUTIONS[part])
     assert (report.verdict, report.proved, report.warnings) == ("correct", True, [])
     assert "your code needs" not in str(report)
 
