@@ -76,7 +76,8 @@ export class Cell {
   #build() {
     const { prelude, partial, notebook } = this.#data;
     const keys = make("span", "live-keys", WORDS.keys);
-    const bar = make("div", "live-bar", ...Object.values(this.#buttons), this.#edited, keys);
+    const { run, stop, edit, reset } = this.#buttons;
+    const bar = make("div", "live-bar", run, stop, edit, keys, this.#edited, reset);
     const box = make("div", "live-box");
     this.#listing.replaceWith(box);
     box.append(this.#listing, bar);

@@ -4,7 +4,7 @@ import { Cell } from "./cell.js";
 import { note, WORDS } from "./page.js";
 
 for (const element of document.querySelectorAll(".live-cell")) {
-  const listing = element.querySelector("div.highlight").parentElement;
+  const listing = element.firstElementChild;
   if (location.protocol === "file:") listing.after(note(WORDS.from_disk));
   else new Cell(element, listing);
 }

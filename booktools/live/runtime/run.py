@@ -48,7 +48,8 @@ def _run(request: dict[str, Any], send: Callable[[str], object]) -> str:
         if spent := spent or isinstance(error, MemoryError):
             namespace.clear()
         output.insist(errors.told(error, words))
-    output.flush()
+    finally:
+        output.flush()
     return "spent" if spent else "done"
 
 
