@@ -44,8 +44,11 @@ def of_npm() -> Iterator[tuple[str, str]]:
             files += [makers / "ThirdPartyNotices.txt"] * (about["name"] == "onnxruntime-web")
         else:
             files = sorted(file for file in folder.iterdir() if "LICEN" in file.name.upper())
-        text = "\n\n".join(map(read, files)) or standard(about["license"], about["homepage"])
-        yield f"{about['name']} {about['version']}", text
+        text = "\n\n".join(map(read, files))
+        yield (
+            f"{about['name']} {about['version']}",
+            text or standard(about["license"], about["repository"]["url"].removeprefix("git+")),
+        )
 
 
 def of_wheels() -> Iterator[tuple[str, str]]:

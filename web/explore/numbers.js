@@ -8,7 +8,6 @@ export const multiply = (a, b) => a.map((value, i) => value * b[i]);
 export const dot = (a, b) => sum(multiply(a, b));
 export const length = (a) => Math.sqrt(dot(a, a));
 export const cosine = (a, b) => dot(a, b) / (length(a) * length(b));
-export const largest = (rows) => max(rows, (row) => max(row, Math.abs)) || 1;
 
 export function meanRow(values, width) {
   const rows = range(values.length / width);
@@ -21,6 +20,7 @@ export function standardise(row, eps) {
   return { mu, sigma, values: row.map((value) => (value - mu) / sigma) };
 }
 
-/** Where a colour scale ends. A few entries are huge, and would leave all the others blank. */
-export const colourLimit = (matrices) =>
-  Number((max(matrices, (values) => quantile(values.map(Math.abs), 0.99)) || 1).toPrecision(2));
+// A few entries are huge, and a scale that took them in would leave all the others blank.
+const sizeAt = (share, lists) => max(lists, (list) => quantile(list, share, Math.abs)) || 1;
+export const colourLimit = (matrices) => Number(sizeAt(0.99, matrices).toPrecision(2));
+export const barLimit = (rows) => Math.min(sizeAt(1, rows), 1.5 * sizeAt(0.98, rows));

@@ -7,7 +7,8 @@ export const { words, folder, worker } = JSON.parse(
 );
 
 /** The message `key`, with each {name} filled from `values`. */
-export const say = (key, values = {}) => words[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
+export const say = (key, values = {}) =>
+  words[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 
 export const fixed = (value, digits = 3) =>
   value

@@ -1,8 +1,16 @@
 // One sentence as a step sees it: its numbers, the tokens in view, and the two that are chosen.
 
-import { greatest, range } from "d3";
+import { cross, greatest, range } from "d3";
 import { rowOf } from "./numbers.js";
 import { manifest } from "./page.js";
+
+/** A token to start on: "it", or else the one that gives most to another word in this head. */
+export function firstToken({ tokens, weights }, { layer, head }) {
+  if (tokens.includes("it")) return tokens.indexOf("it");
+  const n = tokens.length;
+  const weight = ([i, j]) => (i === j ? 0 : weights[layer][(head * n + i) * n + j]);
+  return greatest(cross(range(1, n - 1), range(1, n - 1)), weight)[0];
+}
 
 function sideOf(loaded, place, state, change) {
   const { run } = loaded;
@@ -19,7 +27,7 @@ function sideOf(loaded, place, state, change) {
     const [query, key] = pair(word, other);
     return weights[query * n + key];
   };
-  const word = inView(state[wordField]) ?? inView(tokens.indexOf("it")) ?? Math.min(2, n - 2);
+  const word = inView(state[wordField]) ?? inView(tokens.indexOf("it")) ?? 1;
   const other = inView(state[otherField]) ?? greatest(shown, (i) => between(word, i));
   const [query, key] = pair(word, other);
   const pick = (word, other = null, more = {}) =>

@@ -3,6 +3,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { addressOf, isState, readAddress, textsOf } from "./address.js";
 import { manifest } from "./page.js";
+import { firstToken } from "./sides.js";
 
 const NO_TOKENS = { word: null, other: null, word2: null, other2: null };
 const READY_MADE = { ...NO_TOKENS, text: manifest.ready[0], compare: null };
@@ -46,15 +47,18 @@ export function useAddress(engine) {
     };
     const { positions, scaling } = now.state;
     report({ kind: "running" });
+    const starts = [];
     try {
-      for (const text of textsOf(sentences)) await engine.run(text, { positions, scaling }, watch);
+      for (const text of textsOf(sentences)) {
+        starts.push(firstToken(await engine.run(text, { positions, scaling }, watch), now.state));
+      }
     } catch (error) {
       return report({ kind: `error_${error.code ?? "model"}`, count: error.count });
     }
     if (signal.aborted) return;
     const same = (name) => [now.state, now.linked].find((one) => one?.[name] === sentences[name]);
-    const { word, other } = same("text") ?? NO_TOKENS;
-    const { word2, other2 } = same("compare") ?? NO_TOKENS;
+    const { word, other } = same("text") ?? { word: starts[0], other: null };
+    const { word2, other2 } = same("compare") ?? { word2: starts[1] ?? null, other2: null };
     setLinked((now.linked = null));
     setStatus(null);
     change({ ...sentences, word, other, word2, other2 }, how);

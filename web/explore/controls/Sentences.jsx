@@ -12,7 +12,9 @@ function Status({ status, hasModel, cancel }) {
   const values = { size, count, limit: manifest.maxTokens, done: megabytes(loaded) };
   return (
     <div class={`x-status ${kind?.startsWith("error") ? "x-problem" : ""}`} data-kind={kind}>
-      <p role="status">{say(kind === "error_long" && !count ? "error_huge" : (kind ?? idle), values)}</p>
+      <p role="status">
+        {say(kind === "error_long" && !count ? "error_huge" : (kind ?? idle), values)}
+      </p>
       {total > 0 && (
         <>
           <progress value={loaded} max={total} aria-label={say("download")} />

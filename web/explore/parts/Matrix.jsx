@@ -21,7 +21,8 @@ export function Matrix({ side, sides, of, title, signed = false }) {
   const [row, column] = [shown.indexOf(query), shown.indexOf(key)];
   const size = { rows: shown.length, columns: shown.length };
   const onPick = (row, column) => side.pickPair(shown[row], shown[column]);
-  const spell = (value) => (signed ? fixed(value, limit < 10 ? 1 : 0) : fixed(value, 2).replace(/^0/, ""));
+  const spell = (value) =>
+    signed ? fixed(value, limit < 10 ? 1 : 0) : fixed(value, 2).replace(/^0/, "");
   const labels = (kind, chosen) => (
     <div class={kind} lang="en" aria-hidden="true">
       {shown.map((i) => (

@@ -1,7 +1,7 @@
 // One weight, opened up: its dot product, its division and its softmax.
 
 import { max, sum } from "d3";
-import { dot, largest, multiply, rowOf } from "../numbers.js";
+import { barLimit, dot, multiply, rowOf } from "../numbers.js";
 import { fixed, manifest, say, term } from "../page.js";
 import { Card, Letter, Sum } from "./Card.jsx";
 import { Bars } from "./Vectors.jsx";
@@ -27,9 +27,9 @@ export function DotProduct({ side }) {
   const first = [0, 1].map((i) => `${term(q[i])} × ${term(k[i])}`).join(" + ");
   return (
     <Card title={say("dot_product")} kind="x-stage-of-weight x-dot">
-      {line(<Letter is="q" index={side.tokens[side.query]} />, q, "query", largest([q, k]))}
-      {line(<Letter is="k" index={side.tokens[side.key]} />, k, "key", largest([q, k]))}
-      {line(say("products"), products, "mixed", largest([products]))}
+      {line(<Letter is="q" index={side.tokens[side.query]} />, q, "query", barLimit([q, k]))}
+      {line(<Letter is="k" index={side.tokens[side.key]} />, k, "key", barLimit([q, k]))}
+      {line(say("products"), products, "mixed", barLimit([products]))}
       <Sum work={`${first} + …`} result={fixed(dot(q, k))} />
     </Card>
   );

@@ -4,7 +4,7 @@ import { rowOf } from "../numbers.js";
 import { say } from "../page.js";
 import { Card } from "./Card.jsx";
 import { Rows } from "./Rows.jsx";
-import { ColumnSlider, Vectors } from "./Vectors.jsx";
+import { Vectors } from "./Vectors.jsx";
 
 /**
  * `of` is as for `Rows`. `work({row, column})` gives the `lines` for `Vectors` and the `sums` under
@@ -20,8 +20,7 @@ export function RowStep({ of, title, work, ...view }) {
     <>
       <Rows {...view} of={of} title={say(title)} />
       <Card title={say("one_row", { word: side.tokens[side.word] })} kind="x-worked">
-        <Vectors lines={lines} column={column} change={change} />
-        <ColumnSlider column={column} width={width} change={change} />
+        <Vectors {...{ lines, width, column, change }} />
         {sums}
       </Card>
     </>

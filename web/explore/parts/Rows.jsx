@@ -39,7 +39,10 @@ export function Rows({ side, sides, state, of, title }) {
         {matrices.map(({ values, name, colour }) => (
           <div class="x-named" style={{ "--ink": `var(--${colour})` }}>
             {name && <var>{name}</var>}
-            <div class="x-heat" {...picking({ ...size, row, column, onPick, label: say("arrows") })}>
+            <div
+              class="x-heat"
+              {...picking({ ...size, row, column, onPick, label: say("arrows") })}
+            >
               <Pixels rows={shown.map((i) => rowOf(values, width, i))} limit={limit} />
               <span class="x-row-mark" style={{ "--row": row, "--column": column }} />
             </div>

@@ -1,7 +1,7 @@
 // Vectors as bars, one under another and to one scale, with one column read out.
 
 import { area, curveStepAfter } from "d3";
-import { largest } from "../numbers.js";
+import { barLimit } from "../numbers.js";
 import { fixed, say } from "../page.js";
 
 const outline = area()
@@ -16,7 +16,8 @@ export function Bars({ values, limit, colour, column, onPick }) {
     const at = Math.floor(((clientX - box.left) / box.width) * values.length);
     onPick?.(Math.max(0, Math.min(values.length - 1, at)));
   };
-  const scaled = Array.from(values, (value) => value / limit);
+  const scaled = Array.from(values, (value) => Math.max(-1, Math.min(1, value / limit)));
+  const cut = scaled.map((end, i) => (Math.abs(values[i]) > limit ? `M${i + 0.5} ${-end}h0` : ""));
   return (
     <svg
       class="x-bars"
@@ -27,30 +28,32 @@ export function Bars({ values, limit, colour, column, onPick }) {
       onClick={pick}
     >
       <path d={outline([...scaled, 0])} />
+      <path class="x-cut" d={cut.join("")} />
       {column !== undefined && <rect x={column} y="-1" width="1" height="2" />}
     </svg>
   );
 }
 
-/** `lines` are `{name, values, colour}`. One with `apart` has a scale of its own and no reading. */
-export function Vectors({ lines, column, change }) {
-  const limit = largest(lines.filter(({ apart }) => !apart).map(({ values }) => values));
+/** `lines` are `{name, values, colour}`. One with `apart` has a scale of its own. */
+export function Vectors({ lines, width, column, change }) {
+  const limit = barLimit(lines.filter(({ apart }) => !apart).map(({ values }) => values));
   const onPick = (column) => change({ column });
   return (
     <div class="x-vectors">
-      {lines.map(({ name, values, colour, apart }) => (
-        <div class="x-vector">
-          <span class="x-name">{name}</span>
-          {apart ? (
-            <Bars values={values} colour={colour} limit={largest([values])} />
-          ) : (
-            <Bars values={values} colour={colour} limit={limit} column={column} onPick={onPick} />
-          )}
-          <span class="x-number">
-            {apart ? <small>{say("numbers", { count: values.length })}</small> : fixed(values[column])}
-          </span>
-        </div>
-      ))}
+      {lines.map(({ name, values, colour, apart }) => {
+        const count = values.length;
+        const reading = count === width && { column, onPick };
+        return (
+          <div class="x-vector">
+            <span class="x-name">{name}</span>
+            <Bars {...{ values, colour, ...reading }} limit={apart ? barLimit([values]) : limit} />
+            <span class="x-number">
+              {reading ? fixed(values[column]) : <small>{say("numbers", { count })}</small>}
+            </span>
+          </div>
+        );
+      })}
+      <ColumnSlider column={column} width={width} change={change} />
     </div>
   );
 }

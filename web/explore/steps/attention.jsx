@@ -1,7 +1,7 @@
 // Self-attention: from the three projections to the heads, joined.
 
 import { max, range, sum } from "d3";
-import { largest, rowOf } from "../numbers.js";
+import { barLimit, rowOf } from "../numbers.js";
 import { fixed, manifest, say } from "../page.js";
 import { Card, Letter } from "../parts/Card.jsx";
 import { Matrix } from "../parts/Matrix.jsx";
@@ -19,11 +19,19 @@ const ROLES = Object.entries({ q: "query", k: "key", v: "value" });
 export function Projections(view) {
   const { side } = view;
   const of = (side) =>
-    ROLES.map(([name, colour]) => ({ values: side.ofHead(name), name: name.toUpperCase(), colour }));
+    ROLES.map(([name, colour]) => ({
+      values: side.ofHead(name),
+      name: name.toUpperCase(),
+      colour,
+    }));
   const work = ({ row }) => ({
     lines: [
       { name: <Letter is="x" />, values: row(side.layer.input), colour: "token", apart: true },
-      ...ROLES.map(([name, colour]) => ({ name: <Letter is={name} />, values: row(side.ofHead(name)), colour })),
+      ...ROLES.map(([name, colour]) => ({
+        name: <Letter is={name} />,
+        values: row(side.ofHead(name)),
+        colour,
+      })),
     ],
   });
   return <RowStep {...view} title="projections" of={of} work={work} />;
@@ -32,7 +40,12 @@ export function Projections(view) {
 export function Scores({ side, sides, state }) {
   return (
     <div class="x-pair">
-      <Matrix {...{ side, sides }} title={say("all_scores")} of={(side) => scoresOf(side, state.head)} signed />
+      <Matrix
+        {...{ side, sides }}
+        title={say("all_scores")}
+        of={(side) => scoresOf(side, state.head)}
+        signed
+      />
       <Opened side={side} what="one_score">
         <DotProduct side={side} />
         <Division side={side} state={state} />
@@ -76,7 +89,7 @@ export function Mix({ side, state, change }) {
   const values = range(n).map((i) => rowOf(side.ofHead("v"), dK, i));
   const parts = values.map((value, i) => value.map((entry) => weights[i] * entry));
   const mixed = rowOf(side.ofHead("heads"), dK, word);
-  const limit = largest([...shown.map((i) => values[i]), mixed]);
+  const limit = barLimit([shown.flatMap((i) => [...values[i]]), mixed]);
   const bars = (row, colour) => (
     <Bars values={row} {...{ colour, limit, column }} onPick={(column) => change({ column })} />
   );
@@ -92,8 +105,12 @@ export function Mix({ side, state, change }) {
           <small class="x-number">{`${say("column")} ${column}`}</small>
           {shown.map((i) => (
             <>
-              <span class="x-name" lang="en">{tokens[i]}</span>
-              <span class="x-weight" style={{ "--weight": weights[i] }}>{fixed(weights[i])}</span>
+              <span class="x-name" lang="en">
+                {tokens[i]}
+              </span>
+              <span class="x-weight" style={{ "--weight": weights[i] }}>
+                {fixed(weights[i])}
+              </span>
               {bars(values[i], "value")}
               {bars(parts[i], "mixed")}
               <span class="x-number">{fixed(parts[i][column])}</span>
@@ -139,7 +156,10 @@ function Atlas({ side, state, change }) {
               const weights = rowOf(run.weights[layer], n * n, head);
               const rows = shown.map((i) => shown.map((j) => weights[i * n + j]));
               return (
-                <div class={layer === state.layer && head === state.head ? "x-chosen" : ""} title={say("place", { layer, head })}>
+                <div
+                  class={layer === state.layer && head === state.head ? "x-chosen" : ""}
+                  title={say("place", { layer, head })}
+                >
                   <Pixels rows={rows} limit={max(rows, (row) => max(row)) || 1} />
                 </div>
               );
@@ -158,7 +178,11 @@ export function Heads({ side, sides, state, change }) {
   const joined = range(heads).flatMap((head) => [...rowOf(layer.heads, dK, head * n + word)]);
   const lines = [
     { name: say("joined"), values: joined, colour: "value" },
-    { name: <Letter is="z" />, values: rowOf(layer.attention_output, dModel, word), colour: "mixed" },
+    {
+      name: <Letter is="z" />,
+      values: rowOf(layer.attention_output, dModel, word),
+      colour: "mixed",
+    },
   ];
   return (
     <>
@@ -175,8 +199,7 @@ export function Heads({ side, sides, state, change }) {
             ))}
           </div>
         </div>
-        <Vectors lines={lines} column={column} change={change} />
-        <ColumnSlider column={column} width={dModel} change={change} />
+        <Vectors {...{ lines, column, change }} width={dModel} />
       </Card>
     </>
   );

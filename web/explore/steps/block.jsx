@@ -38,20 +38,31 @@ const addStep = (join, colour) => (view) => {
       ],
       sums: (
         <>
-          <Sum work={`${fixed(from[column])} + ${term(added[column])}`} result={fixed(total[column])} />
-          <p class="x-hint">{say("lengths", { from: fixed(length(from), 1), added: fixed(length(added), 1) })}</p>
+          <Sum
+            work={`${fixed(from[column])} + ${term(added[column])}`}
+            result={fixed(total[column])}
+          />
+          <p class="x-hint">
+            {say("lengths", { from: fixed(length(from), 1), added: fixed(length(added), 1) })}
+          </p>
         </>
       ),
     };
   }
-  return <RowStep {...view} title="sums" of={(side) => [{ values: sumOf(side, join) }]} work={work} />;
+  return (
+    <RowStep {...view} title="sums" of={(side) => [{ values: sumOf(side, join) }]} work={work} />
+  );
 };
 
 const normStep = (join, which) => (view) => {
   const { side } = view;
   const [name, letter] = join.to;
   function work({ row, column }) {
-    const [total, result, norm] = [row(sumOf(side, join)), row(side.layer[name]), side.norms[which]];
+    const [total, result, norm] = [
+      row(sumOf(side, join)),
+      row(side.layer[name]),
+      side.norms[which],
+    ];
     const standard = standardise(total, manifest.eps);
     const read = {
       mu: fixed(standard.mu, 4),
@@ -73,7 +84,14 @@ const normStep = (join, which) => (view) => {
       ),
     };
   }
-  return <RowStep {...view} title="normalised" of={({ layer }) => [{ values: layer[name] }]} work={work} />;
+  return (
+    <RowStep
+      {...view}
+      title="normalised"
+      of={({ layer }) => [{ values: layer[name] }]}
+      work={work}
+    />
+  );
 };
 
 export const [add1, norm1] = [addStep(FIRST, "mixed"), normStep(FIRST, "norm1")];
@@ -89,15 +107,26 @@ export function FeedForward(view) {
         { name: <Letter is="m" />, values: row(layer.middle), colour: "token", apart: true },
         { name: <Letter is="a" />, values: before, colour: "norm" },
         { name: <Letter is="u" />, values: hidden, colour: "feed-forward" },
-        { name: <Letter is="f" />, values: row(layer.feed_forward_output), colour: "feed-forward", apart: true },
+        {
+          name: <Letter is="f" />,
+          values: row(layer.feed_forward_output),
+          colour: "feed-forward",
+          apart: true,
+        },
       ],
       sums: (
         <>
-          <Sum name={<Letter is="u" index={column} />} work={`GELU(${fixed(before[column])})`} result={fixed(hidden[column])} />
+          <Sum
+            name={<Letter is="u" index={column} />}
+            work={`GELU(${fixed(before[column])})`}
+            result={fixed(hidden[column])}
+          />
           <p class="x-hint">{say("active", { active, count: before.length })}</p>
         </>
       ),
     };
   }
-  return <RowStep {...view} title="hidden" of={({ layer }) => [{ values: layer.hidden }]} work={work} />;
+  return (
+    <RowStep {...view} title="hidden" of={({ layer }) => [{ values: layer.hidden }]} work={work} />
+  );
 }

@@ -8,12 +8,17 @@ import { NormSum } from "./block.jsx";
 
 export function Tokens({ side }) {
   const { tokens, shown, run } = side;
-  const kind = (token) => (token.startsWith("##") ? "x-piece" : /^\[.+\]$/.test(token) ? "x-mark" : "");
+  const kind = (token) =>
+    token.startsWith("##") ? "x-piece" : /^\[.+\]$/.test(token) ? "x-mark" : "";
   return (
     <Card title={say("token_count", { count: side.n })}>
       <div class="x-pieces">
         {shown.map((i) => (
-          <button class={kind(tokens[i])} aria-pressed={i === side.word} onClick={() => side.pick(i)}>
+          <button
+            class={kind(tokens[i])}
+            aria-pressed={i === side.word}
+            onClick={() => side.pick(i)}
+          >
             <small>{i}</small>
             <b lang="en">{tokens[i]}</b>
             <small>{run.ids[i]}</small>
@@ -31,7 +36,9 @@ export function Embeddings(view) {
     lines: [{ name: <Letter is="e" />, values: row(run.words), colour: "token" }],
     sums: <p class="x-hint">{say("looked_up", { word: tokens[word], id: run.ids[word] })}</p>,
   });
-  return <RowStep {...view} title="embeddings" of={({ run }) => [{ values: run.words }]} work={work} />;
+  return (
+    <RowStep {...view} title="embeddings" of={({ run }) => [{ values: run.words }]} work={work} />
+  );
 }
 
 export function Positions(view) {
@@ -44,18 +51,39 @@ export function Positions(view) {
     return {
       lines: [
         { name: <Letter is="e" />, values: parts[0], colour: "token" },
-        { name: <>+ <Letter is="PE" />({word})</>, values: parts[1], colour: "position" },
-        { name: <>+ <Letter is="c" /></>, values: parts[2], colour: "norm" },
+        {
+          name: (
+            <>
+              + <Letter is="PE" />({word})
+            </>
+          ),
+          values: parts[1],
+          colour: "position",
+        },
+        {
+          name: (
+            <>
+              + <Letter is="c" />
+            </>
+          ),
+          values: parts[2],
+          colour: "norm",
+        },
         { name: say("total"), values: total, colour: "token" },
         { name: <Letter is="x" />, values: result, colour: "token", apart: true },
       ],
       sums: (
         <>
-          <Sum work={parts.map((part) => term(part[column])).join(" + ")} result={fixed(total[column])} />
+          <Sum
+            work={parts.map((part) => term(part[column])).join(" + ")}
+            result={fixed(total[column])}
+          />
           <NormSum name="x" {...{ total, standard, result, column }} norm={norms.embeddings} />
         </>
       ),
     };
   }
-  return <RowStep {...view} title="first_input" of={({ run }) => [{ values: run.input }]} work={work} />;
+  return (
+    <RowStep {...view} title="first_input" of={({ run }) => [{ values: run.input }]} work={work} />
+  );
 }

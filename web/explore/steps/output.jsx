@@ -15,9 +15,15 @@ export function Output(view) {
       { name: <Letter is="r" />, values: row(run.output), colour: "token" },
       { name: say("mean_row"), values: sentenceVector(view.side), colour: "mixed" },
     ],
-    sums: <p class="x-hint">{say("travelled", { cosine: fixed(cosine(row(run.input), row(run.output))) })}</p>,
+    sums: (
+      <p class="x-hint">
+        {say("travelled", { cosine: fixed(cosine(row(run.input), row(run.output))) })}
+      </p>
+    ),
   });
-  return <RowStep {...view} title="output" of={({ run }) => [{ values: run.output }]} work={work} />;
+  return (
+    <RowStep {...view} title="output" of={({ run }) => [{ values: run.output }]} work={work} />
+  );
 }
 
 export function Similarity({ sides }) {
