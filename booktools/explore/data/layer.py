@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from encoder_lib import Encoder, EncoderConfig
@@ -45,3 +46,21 @@ class Layer(nn.Module):
         trace = torch.func.functional_call(self.encoder, state, x[None], strict=True)
         kept = {name: trace[f"layers.0.{name}"][0] for name in INTERMEDIATES}
         return kept | {"q": kept["q"] / gain}
+
+
+def export(config: EncoderConfig, parameters: dict[str, Tensor], max_tokens: int) -> bytes:
+    """`Layer` as ONNX, for up to `max_tokens` tokens. `parameters` gives only names and shapes."""
+    example = {"x": torch.zeros(2, config.d_model), "scaling": torch.tensor(True)}
+    axes = {"x": {0: torch.export.Dim("tokens", max=max_tokens)}, "scaling": None}
+    program = torch.onnx.export(
+        Layer(config),
+        kwargs={**example, "parameters": parameters},
+        dynamic_shapes={**axes, "parameters": dict.fromkeys(parameters)},
+        input_names=[*example, *parameters],
+        output_names=INTERMEDIATES,
+        verbose=False,
+    )
+    assert program is not None
+    # The exporter notes where each node came from, with the paths of the machine that built it.
+    ClearMetadataAndDocStringPass()(program.model)
+    return program.model_proto.SerializeToString()

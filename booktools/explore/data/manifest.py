@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
-from booktools.explore.data import ready
-from encoder_lib.pretrained.text import TextEncoder
+from booktools.explore.data import download, ready
+from booktools.web import packages
+from encoder_lib.pretrained.text import MAX_CHARACTERS, TextEncoder
 from encoder_lib.pretrained.hub import TEXT_MODEL
 
 MAX_TOKENS = 64
@@ -13,6 +14,7 @@ MAX_TOKENS = 64
 def write(model: TextEncoder, folder: Path) -> None:
     folder.mkdir()
     config = model.encoder.config
+    files = download.write(model, folder, MAX_TOKENS) if packages.present() else {}
     manifest = {
         "model": TEXT_MODEL,
         "layers": config.n_layers,
@@ -22,10 +24,11 @@ def write(model: TextEncoder, folder: Path) -> None:
         "dFF": config.d_ff,
         "eps": config.eps,
         "maxTokens": MAX_TOKENS,
+        "maxCharacters": MAX_CHARACTERS,
         "ready": ready.SENTENCES,
         "runs": ready.write_runs(model, folder),
         "norms": ready.write_norms(model, folder),
-        "download": None,
-        "bytes": 0,
+        "download": files or None,
+        "bytes": sum(file["bytes"] for file in files.values()),
     }
     (folder / "manifest.json").write_text(json.dumps(manifest), encoding="utf-8")

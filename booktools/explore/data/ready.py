@@ -11,6 +11,8 @@ from booktools.explore.data.layer import Layer
 from encoder_lib import layer_norm
 from encoder_lib.pretrained.text import TextEncoder
 
+#: Far below the third decimal, which the page prints.
+STEP = 2.0**-16
 SENTENCES = (
     "The animal didn't cross the street because it was too tired",
     "The animal didn't cross the street because it was too wide",
@@ -53,14 +55,14 @@ def write_run(
     for i, block in enumerate(model.encoder.layers):
         trace = layer(x, torch.tensor(scaling), block.state_dict())
         parts[f"weights.{i}"] = trace.pop("weights")
-        layers.append(save_tensors(folder, f"run-{key}-layer-{i}", {"input": x, **trace}))
+        layers.append(save_tensors(folder, f"run-{key}-layer-{i}", {"input": x, **trace}, STEP))
         x = trace["output"]
     notes = {"tokens": model.tokens(text), "ids": ids.tolist(), "layers": layers}
-    return save_tensors(folder, f"run-{key}", parts | {"output": x}, **notes)
+    return save_tensors(folder, f"run-{key}", parts | {"output": x}, STEP, **notes)
 
 
 def write_norms(model: TextEncoder, folder: Path) -> File:
     """Every LayerNorm's γ and β, under the names that a `state_dict` gives them."""
     norms = {name: value for name, value in model.encoder.state_dict().items() if ".norm" in name}
     first = {"embeddings.weight": model.embeddings.gamma, "embeddings.bias": model.embeddings.beta}
-    return save_tensors(folder, "norms", first | norms)
+    return save_tensors(folder, "norms", first | norms, STEP)

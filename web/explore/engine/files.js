@@ -2,7 +2,7 @@
 
 const size = (shape) => shape.reduce((product, length) => product * length, 1);
 
-/** A file's `notes` and `shapes`. `read(name)` gives a tensor, and `rows(name, […])` some rows. */
+/** A file's `notes` and `shapes`. `read(name)` gives a tensor, and `row(name, i)` one row. */
 export function openTensors(buffer) {
   const length = new DataView(buffer).getUint32(0, true);
   const header = new TextDecoder().decode(new Uint8Array(buffer, 4, length));
@@ -26,16 +26,13 @@ export function openTensors(buffer) {
     return numbers;
   }
 
-  function rows(name, indices) {
-    const width = shapes[name].at(-1);
-    const numbers = new Float32Array(indices.length * width);
-    indices.forEach((row, i) => {
-      fill(numbers.subarray(i * width, (i + 1) * width), starts[name] + row * width);
-    });
-    return numbers;
-  }
-
   const read = (name) => fill(new Float32Array(size(shapes[name])), starts[name]);
   const readAll = () => Object.fromEntries(Object.keys(shapes).map((name) => [name, read(name)]));
-  return { notes, shapes, read, readAll, rows };
+
+  function row(name, i) {
+    const width = shapes[name].at(-1);
+    return fill(new Float32Array(width), starts[name] + i * width);
+  }
+
+  return { notes, shapes, read, readAll, row };
 }

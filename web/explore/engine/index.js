@@ -26,5 +26,5 @@ export function createEngine({ manifest, folder, workerUrl }) {
     return { ...numbers, layer };
   }
 
-  return { isReadyMade, hasModel: live.hasModel, run, norm: readyMade.norm };
+  return { manifest, isReadyMade, hasModel: live.hasModel, run, norm: readyMade.norm };
 }
