@@ -6,8 +6,10 @@ import sys
 from booktools.editions import ROOT
 
 PRELUDE = """
+import site
 import sys
 
+site.getusersitepackages = lambda: None  # as in Pyodide
 HERE = {*sys.stdlib_module_names, "encoder_lib", "mpmath", "numpy", "sympy", "tests"}
 
 class Only:

@@ -23,7 +23,7 @@ LIBRARIES = (
     sysconfig.get_path("stdlib"),
     sysconfig.get_path("purelib"),
     sysconfig.get_path("platlib"),
-    site.getusersitepackages(),
+    *filter(None, [site.getusersitepackages()]),  # a browser has none
 )
 
 
