@@ -88,6 +88,7 @@ class MarkVisible(SphinxPostTransform):
 
 
 def setup(app: Sphinx) -> None:
+    app.setup_extension("booktools.live.assets")
     app.connect("source-read", find)
     app.connect("doctree-read", attach)
     app.add_post_transform(MarkVisible)
