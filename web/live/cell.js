@@ -9,10 +9,12 @@ let failures = 0;
 
 function loadEditor() {
   // A browser remembers that an import failed, so another try needs another address.
-  editorModule ??= import(new URL(`editor.js${failures ? `?${failures}` : ""}`, FOLDER)).catch(() => {
-    editorModule = undefined;
-    failures++;
-  });
+  editorModule ??= import(new URL(`editor.js${failures ? `?${failures}` : ""}`, FOLDER)).catch(
+    () => {
+      editorModule = undefined;
+      failures++;
+    },
+  );
   return editorModule;
 }
 
@@ -104,26 +106,30 @@ export class Cell {
     this.#edited.hidden = !this.#isEdited;
     this.#element.classList.toggle("is-running", Boolean(this.#running));
     this.#element.classList.toggle("is-edited", this.#isEdited);
-    this.#element.classList.toggle("has-result", !this.#result.isEmpty);
+    // The book's output does not come back between one result and the next.
+    if (!this.#result.isEmpty) this.#element.classList.add("has-result");
+    else if (!this.#running) this.#element.classList.remove("has-result");
     this.#result.setStale(this.#code !== this.#ranCode);
   }
 
   #restore() {
-    this.#showInListing();
-    for (let fold = this.#element; (fold = fold.parentElement.closest("details")); ) {
+    this.#showInListing(this.#code);
+    for (let fold = this.#element; (fold = fold.parentElement.closest("details"));) {
       fold.open = true;
     }
     this.#edit();
   }
 
-  #showInListing() {
+  #showInListing(code) {
     const text = this.#listing.querySelector("pre");
-    Object.assign(text, { textContent: this.#code, className: PLAIN });
+    Object.assign(text, { textContent: code, className: PLAIN });
   }
 
   /** Puts the editor in the listing's place, and if `at` is given, the caret there. */
   async #edit(at) {
+    const timer = setTimeout(() => this.#result.tell(WORDS.loading_editor), 1000);
     const module = await loadEditor();
+    clearTimeout(timer);
     if (!module) return this.#result.tell(WORDS.no_editor);
     if (!this.#editor) {
       const parent = make("div", `live-editor highlight ${PLAIN}`);
@@ -147,7 +153,8 @@ export class Cell {
     const { key } = this.#data;
     this.#code = code;
     this.#undone = undefined;
-    const save = (storage) => (this.#isEdited ? storage.setItem(key, code) : storage.removeItem(key));
+    const save = (storage) =>
+      this.#isEdited ? storage.setItem(key, code) : storage.removeItem(key);
     this.#unsaved.hidden = withStorage(save) !== undefined || !this.#isEdited;
     if (!this.#running) this.#result.tell();
     this.#refresh();
@@ -159,9 +166,9 @@ export class Cell {
     this.#running?.abort();
     this.#running = this.#ranCode = undefined;
     this.#result.clear();
-    this.#editor?.replace(code);
+    if (this.#editor) this.#editor.replace(code);
+    else if (code !== this.#code) this.#showInListing(code);
     this.#change(code);
-    if (!this.#editor) this.#showInListing();
     this.#undone = edit;
     if (edit !== undefined) this.#result.tell(WORDS.was_reset);
     this.#refresh();

@@ -57,9 +57,13 @@ export function createEditor({ parent, code, label, hint, onChange, onRun }) {
       syntaxHighlighting(COLOURS),
       marked,
       EditorView.contentAttributes.of({ "aria-label": label, "aria-description": hint }),
-      EditorView.updateListener.of((update) => update.docChanged && onChange(`${update.state.doc}`)),
+      EditorView.updateListener.of(
+        (update) => update.docChanged && onChange(`${update.state.doc}`),
+      ),
     ],
   });
+  // The theme takes keys such as "/" for its own, wherever they are typed but in a form's field.
+  parent.addEventListener("keydown", (event) => event.stopPropagation());
   return {
     replace: (insert) => view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert } }),
     mark: (number) => view.dispatch({ effects: markLine.of(number) }),

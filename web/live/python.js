@@ -3,30 +3,26 @@
 import { FOLDER } from "./page.js";
 
 export const LIMIT = 120; // seconds that a cell's code may run
-const LONG = 10; // seconds until the reader is told that it still runs
+const LONG = 10; // seconds until the reader is told that something takes long
 
 const queue = [];
+const timers = [];
 let worker;
-let timers = [];
 
-function stopClock() {
-  timers.forEach(clearTimeout);
-  timers = [];
-}
-
-function startClock(job) {
-  timers = [
-    setTimeout(() => job.tell({ type: "long" }), 1000 * LONG),
-    setTimeout(() => end(job, "limit", true), 1000 * LIMIT),
-  ];
-}
+const after = (seconds, action) => timers.push(setTimeout(action, 1000 * seconds));
+const stopClock = () => timers.splice(0).forEach(clearTimeout);
 
 function receive({ data: message }) {
   const [job] = queue;
   if (!job) return;
   if (message.type === "end") return end(job, message.ending, message.spent);
   if (message.type !== "item") stopClock();
-  if (message.type === "running") startClock(job);
+  // Pyodide waits for ever if the browser cannot load its binary.
+  if (message.type === "starting") after(LIMIT, () => end(job, "crashed", true));
+  if (message.type === "running") {
+    after(LONG, () => job.tell({ type: "long" }));
+    after(LIMIT, () => end(job, "limit", true));
+  }
   job.tell(message);
 }
 
@@ -36,6 +32,7 @@ function startNext() {
   job.tell({ type: worker ? "running" : "starting" });
   if (!worker) {
     worker = new Worker(new URL("worker.js", FOLDER), { type: "module" });
+    after(LONG, () => job.tell({ type: "slow" })); // until the worker watches its own downloads
     worker.onmessage = receive;
     worker.onerror = (event) => {
       event.preventDefault();

@@ -19,7 +19,8 @@ class NoInput(EOFError):
 def told(error: BaseException, words: Mapping[str, str]) -> Item:
     places = _places(error)
     if package := missing_package(error):
-        return lacking(package, words, *places)
+        said = words["torch"] if package == "torch" else words["package"].format(name=package)
+        return items.card("undecided", words["not_here"], [("text", said)], *places, items.OFFER)
     if isinstance(error, NotProved):
         return values.refused(error, *places)
     if isinstance(error, SystemExit):
@@ -32,11 +33,6 @@ def told(error: BaseException, words: Mapping[str, str]) -> Item:
         message = words["assertion"]
     heading = [("text", items.shortened(str(message)))]
     return items.card("error", type(error).__name__, heading, *places)
-
-
-def lacking(package: str, words: Mapping[str, str], *places: Item) -> Item:
-    said = words["torch"] if package == "torch" else words["package"].format(name=package)
-    return items.card("undecided", words["not_here"], [("text", said)], *places, {"type": "offer"})
 
 
 def missing_package(error: BaseException | None) -> str | None:

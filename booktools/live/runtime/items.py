@@ -17,6 +17,8 @@ MOST_LINES = 200
 MOST_ITEMS = 60
 MOST_BYTES = 300_000  # of all the items that a run shows
 
+OFFER: Item = {"type": "offer"}  # of the notebook
+
 
 def parts(words: str) -> list[Part]:
     """A sentence, with each $…$ as a formula and each `…` as code."""

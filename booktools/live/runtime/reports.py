@@ -1,20 +1,17 @@
 """The checker's report as items for the page: what its HTML holds, with the mistake first."""
 
 import linecache
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from booktools.live.runtime import items
-from booktools.live.runtime.errors import CELL, lacking
+from booktools.live.runtime.errors import CELL
 from booktools.live.runtime.items import Item
 from encoder_lib.diagnose import render, report
 from encoder_lib.diagnose.example import Example
 from encoder_lib.messages import paragraph, text
 
-NEEDS_TORCH = re.compile(r"No module named 'torch|name 'torch' is not defined")
 
-
-def reported(found: report.Report, words: Mapping[str, str]) -> list[Item]:
+def reported(found: report.Report) -> Item:
     sheet = report._sheet(found)
     content = [item for finding in sheet.findings for item in _finding(finding)]
     content += [items.sentence(said) for said in (sheet.description, *sheet.remarks) if said]
@@ -22,10 +19,9 @@ def reported(found: report.Report, words: Mapping[str, str]) -> list[Item]:
         content += _example(sheet, sheet.example)
     if sheet.printed:
         content += [items.sentence(text("diagnose.printed")), items.text(sheet.printed)]
-    card = items.card(sheet.state, sheet.headline, [], *content)
-    if found.problem and NEEDS_TORCH.search(found.problem.message):
-        return [lacking("torch", words), card]
-    return [card]
+    if found.problem and found.problem.kind == "needs-torch":
+        content.append(items.OFFER)
+    return items.card(sheet.state, sheet.headline, [], *content)
 
 
 def _finding(finding: render.Finding) -> Iterator[Item]:

@@ -43,13 +43,13 @@ class StandIns:
 
     def __init__(self, output: Output) -> None:
         self.output = output
-        self.results: list[Proof | Refutation] = []  # of the kit, while none has been shown
+        self.results: list[Proof | Refutation] = []  # all that the kit has given in this run
         self.has_shown = False
 
     def display(self, *objects: Any, raw: bool = False, **_: Any) -> None:
         self.has_shown = True
         for one in objects:
-            shown = [values.published(one)] if raw else values.shown(one, self.output.words)
+            shown = [values.published(one)] if raw else values.shown(one)
             self.output.show(*shown)
 
     def show_outcome(self, outcome: Proof | Refutation | NotProved) -> None:

@@ -12,7 +12,7 @@ from encoder_lib.notebook.claims import sizes_of
 from encoder_lib.proof import NotProved, Proof, Refutation
 
 
-def shown(value: Any, words: Mapping[str, str]) -> list[Item]:
+def shown(value: Any) -> list[Item]:
     if isinstance(value, Proof):
         return [proved(value)]
     if isinstance(value, Refutation):
@@ -20,12 +20,12 @@ def shown(value: Any, words: Mapping[str, str]) -> list[Item]:
     if isinstance(value, list | tuple) and value:
         results = [one for one in value if isinstance(one, Proof | Refutation)]
         if len(results) == len(value):
-            return [item for result in results for item in shown(result, words)]
+            return [item for result in results for item in shown(result)]
     checker = sys.modules.get("encoder_lib.diagnose.report")  # importing it would need NumPy
     if checker and isinstance(value, checker.Report):
         from booktools.live.runtime.reports import reported
 
-        return reported(value, words)
+        return [reported(value)]
     if hasattr(type(value), "_repr_latex_") and isinstance(latex := value._repr_latex_(), str):
         return [_latex(latex)]
     return [items.text(repr(value))]
