@@ -9,7 +9,7 @@ async (contentsTitle) => {
     const article = new DOMParser().parseFromString(html, "text/html").querySelector("article");
     const bound = make("div", { id: name, className: "pdf-chapter" });
     bound.append(...article.children);
-    bound.querySelectorAll(".toctree-wrapper, .headerlink").forEach((node) => node.remove());
+    bound.querySelectorAll(".toctree-wrapper, .headerlink, .x-notice, script, link").forEach((node) => node.remove());
     bound.querySelectorAll("[id]").forEach((node) => (node.id = `${name}--${node.id}`));
     bound.querySelectorAll("details:not(.hide, .code)").forEach((node) => (node.open = true));
     bound.querySelectorAll("img").forEach((node) => (node.loading = "eager"));
@@ -18,7 +18,8 @@ async (contentsTitle) => {
       const { origin, hash } = new URL(href, location);
       if (origin !== location.origin) continue;
       const target = href.startsWith("#") ? name : nameOf(href);
-      if (target) link.setAttribute("href", `#${target}${hash && `--${hash.slice(1)}`}`);
+      const place = hash && !hash.includes("=") ? `--${hash.slice(1)}` : ""; // not the explorer's state
+      if (target) link.setAttribute("href", `#${target}${place}`);
       else link.removeAttribute("href");
     }
     return bound;

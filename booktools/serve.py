@@ -21,7 +21,8 @@ def main() -> None:
     except (OSError, OverflowError) as error:
         parser.error(f"port {port} cannot be used ({error}); try make serve PORT=8001")
     with server, suppress(KeyboardInterrupt):
-        print(f"The book is at http://127.0.0.1:{server.server_port}/ (Ctrl-C stops)", flush=True)
+        host, port = server.socket.getsockname()
+        print(f"The book is at http://{host}:{port}/ (Ctrl-C stops)", flush=True)
         server.serve_forever()
 
 

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from functools import cache
-from urllib.parse import unquote
+from urllib.parse import parse_qs, unquote
 
 import pytest
 from hypothesis import settings
@@ -46,6 +46,9 @@ def lands(site):
 
     def lands(link):
         path, _, fragment = unquote(link).partition("#")
+        if path.endswith("/explore.html") and "=" in fragment:  # a state, which names its step
+            step = parse_qs(fragment)["step"][0]
+            return f'data-step="{step}"' in read(site / path)
         return (site / path).is_file() and (not fragment or fragment in ids(site / path))
 
     return lands

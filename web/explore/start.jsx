@@ -9,6 +9,7 @@ export function start(notice) {
   const whole = (path) => new URL(path, location.href).href;
   root.engine = createEngine({ manifest, folder: whole(folder), workerUrl: whole(worker) });
   const map = root.querySelector("template").content.querySelector(".map");
+  map.querySelector(".map-narrow").remove(); // it would fill a phone's screen
   const notes = root.querySelector(".x-notes");
   const place = Object.assign(document.createElement("div"), { className: "x-instrument" });
   notice.replaceWith(place);

@@ -3,12 +3,14 @@
 import { useEffect, useState } from "preact/hooks";
 import { textsOf } from "./address.js";
 
-async function load(engine, { text, compare, positions, scaling, layer }) {
+async function load(engine, { text, compare, positions, scaling, layer }, before) {
+  const alike = before?.settings.positions === positions && before.settings.scaling === scaling;
   const names = ["embeddings", `layers.${layer}.norm1`, `layers.${layer}.norm2`];
   const [embeddings, norm1, norm2] = await Promise.all(names.map((name) => engine.norm(name)));
   return Promise.all(
     textsOf({ text, compare }).map(async (text) => {
-      const run = await engine.run(text, { positions, scaling });
+      const known = alike && before.loaded.find((one) => one.text === text);
+      const run = known ? known.run : await engine.run(text, { positions, scaling });
       return { text, run, layer: await run.layer(layer), norms: { embeddings, norm1, norm2 } };
     }),
   );
@@ -28,7 +30,7 @@ export function useNumbers(engine, state) {
   useEffect(() => {
     let wanted = true;
     setFailed(false);
-    load(engine, settings).then(
+    load(engine, settings, have).then(
       (loaded) => wanted && setHave({ settings, loaded }),
       () => wanted && setFailed(true),
     );

@@ -21,6 +21,13 @@ export function EncoderMap({ map, state, change }) {
     }
   });
 
+  // On a phone the map is wider than the screen, and follows the step.
+  useLayoutEffect(() => {
+    const part = map.querySelector("[aria-current]").getBoundingClientRect();
+    const { left, width } = map.getBoundingClientRect();
+    map.scrollLeft += part.left + part.width / 2 - left - width / 2;
+  }, [state.step]);
+
   function choose(event) {
     const link = event.target.closest("a[data-step]");
     if (!link || event.ctrlKey || event.metaKey) return;

@@ -3,6 +3,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { textsOf } from "../address.js";
 import { manifest, megabytes, say } from "../page.js";
+import { useDrafts } from "./useDrafts.js";
 
 const size = megabytes(manifest.bytes);
 
@@ -25,17 +26,6 @@ function Status({ status, hasModel, cancel }) {
       )}
     </div>
   );
-}
-
-/** What has been typed and has not yet run. It outlasts a reload, as long as the address does. */
-function useDrafts(texts) {
-  const key = JSON.stringify(texts);
-  const [typed, setTyped] = useState(() => JSON.parse(sessionStorage.explorerDrafts ?? "{}"));
-  const keep = (all) => {
-    setTyped(all);
-    sessionStorage.explorerDrafts = JSON.stringify(all);
-  };
-  return [typed[key] ?? texts, (drafts) => keep(drafts ? { [key]: drafts } : {})];
 }
 
 export function Sentences({ engine, state, linked, status, submit, cancel }) {
@@ -77,18 +67,20 @@ export function Sentences({ engine, state, linked, status, submit, cancel }) {
       </div>
       <Status status={status} hasModel={hasModel} cancel={cancel} />
       <div class="x-examples">
-        <span>{say("examples")}</span>
-        {manifest.ready.map((text) => (
-          <button
-            type="button"
-            lang="en"
-            aria-pressed={text === state.text}
-            aria-label={text}
-            onClick={() => run(drafts.with(0, text))}
-          >
-            {text.length > 40 ? `… ${text.split(" ").slice(-4).join(" ")}` : text}
-          </button>
-        ))}
+        <div>
+          <span>{say("examples")}</span>
+          {manifest.ready.map((text) => (
+            <button
+              type="button"
+              lang="en"
+              aria-pressed={text === state.text}
+              aria-label={text}
+              onClick={() => run(drafts.with(0, text))}
+            >
+              {text.length > 40 ? `… ${text.split(" ").slice(-4).join(" ")}` : text}
+            </button>
+          ))}
+        </div>
         <button
           type="button"
           class="x-compare"

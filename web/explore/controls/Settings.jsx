@@ -9,11 +9,14 @@ const ORDER = Object.keys(STEPS);
 export function Stepper({ step, titleOf, change }) {
   const at = ORDER.indexOf(step);
   // Not `disabled`, which would drop the keyboard's focus at the last step.
-  const move = (to, label) => (
-    <button aria-disabled={!ORDER[to]} onClick={() => ORDER[to] && change({ step: ORDER[to] })}>
-      {say(label)}
-    </button>
-  );
+  const move = (to) => ({
+    "aria-disabled": !ORDER[to],
+    onClick({ currentTarget }) {
+      if (ORDER[to]) change({ step: ORDER[to] });
+      const panel = currentTarget.closest(".x-panel");
+      if (panel.getBoundingClientRect().top < 0) panel.scrollIntoView({ behavior: "instant" });
+    },
+  });
   return (
     <div class="x-stepper" style={{ "--done": (at + 1) / ORDER.length }}>
       <h2 aria-live="polite">
@@ -22,8 +25,12 @@ export function Stepper({ step, titleOf, change }) {
         </small>{" "}
         {titleOf(step)}
       </h2>
-      {move(at - 1, "back")}
-      {move(at + 1, "next")}
+      <button {...move(at - 1)} aria-label={say("back")}>
+        ← <span>{say("back")}</span>
+      </button>
+      <button {...move(at + 1)} aria-label={say("next")}>
+        <span>{say("next")}</span> →
+      </button>
     </div>
   );
 }
