@@ -5,10 +5,12 @@ from pathlib import Path
 
 from booktools.explore.data import download, ready
 from booktools.web import packages
-from encoder_lib.pretrained.text import MAX_CHARACTERS, TextEncoder
 from encoder_lib.pretrained.hub import TEXT_MODEL
+from encoder_lib.pretrained.text import TextEncoder
 
 MAX_TOKENS = 64
+#: A longer text is refused uncounted: ten times as many can take the tokenizer seconds.
+MAX_CHARACTERS = 10_000
 
 
 def write(model: TextEncoder, folder: Path) -> None:
