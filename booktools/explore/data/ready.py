@@ -20,13 +20,14 @@ SENTENCES = (
     "The cat chased the dog",
     "Transformers tokenize unbelievably well",
 )
+SWITCH = (True, False)
 
 
 def write_runs(model: TextEncoder, folder: Path) -> dict[str, File]:
     """A run for each sentence and setting. "2-10" is sentence 2, with positions and no scaling."""
     model, layer = deepcopy(model).double(), Layer(model.encoder.config)
     runs = {}
-    for (number, text), positions, scaling in product(enumerate(SENTENCES), *[(True, False)] * 2):
+    for (number, text), positions, scaling in product(enumerate(SENTENCES), SWITCH, SWITCH):
         key = f"{number}-{positions:d}{scaling:d}"
         runs[key] = write_run(model, layer, folder, key, text, positions, scaling)
     return runs
