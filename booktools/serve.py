@@ -1,4 +1,4 @@
-"""Serve the built site to this machine alone. From file://, a browser runs no live cell or model."""
+"""Serve the built site to this machine alone. From file://, no live cell or model would run."""
 
 import argparse
 from contextlib import suppress

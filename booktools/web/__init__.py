@@ -1,1 +1,1 @@
-"""What runs in the reader's browser: the packages that it needs, their licences, and our bundles."""
+"""What runs in the reader's browser: its packages, their licences, and our bundles."""
