@@ -2,15 +2,13 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Iterable
+
+from booktools.live.sharing import callee, closure, handed, shared
 
 #: Methods that change their object even where their result is used.
 CHANGING = {"append", "extend", "insert", "remove", "pop", "popitem", "clear", "sort", "reverse"}
 CHANGING |= {"add", "discard", "update", "setdefault", "fill", "shuffle"}
-#: Calls whose result is, or holds, the very objects that they were given.
-VIEWS = {"get", "items", "values", "reshape", "ravel", "transpose", "swapaxes", "asarray", "view"}
-VIEWS |= {"zip", "enumerate", "reversed", "sorted", "list", "tuple", "dict", "setdefault", "pop"}
 #: Calls whose result is changed by every use.
 STREAMS = {"default_rng", "RandomState", "Random", "Generator", "iter", "count", "cycle"}
 #: Stands for the generators that `random` and `numpy.random` keep for themselves.
@@ -20,42 +18,6 @@ ARGUMENT = "<argument>"
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-T = TypeVar("T")
-
-
-def closure(start: Iterable[T], step: Callable[[T], Iterable[T]]) -> set[T]:
-    found: set[T] = set()
-    more = set(start)
-    while more:
-        found |= more
-        more = {other for one in more for other in step(one)} - found
-    return found
-
-
-def callee(call: ast.Call) -> str:
-    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
-
-
-def handed(call: ast.Call) -> set[str]:
-    """The names whose objects a call gets hold of: its arguments, and a method's own."""
-    owner = [call.func.value] if isinstance(call.func, ast.Attribute) else []
-    return shared(*owner, *call.args, *call.keywords)
-
-
-def shared(*values: ast.AST) -> set[str]:
-    """The names whose objects these values may be, hold, or be a part of."""
-    found: set[str] = set()
-    for value in values:
-        match value:
-            case ast.Name():
-                found.add(value.id)
-            case ast.Attribute() | ast.Subscript() | ast.Starred() | ast.keyword():
-                found |= shared(value.value)
-            case ast.Tuple() | ast.List() | ast.Dict() | ast.IfExp() | ast.BoolOp():
-                found |= shared(*ast.iter_child_nodes(value))
-            case ast.Call() if callee(value) in VIEWS:
-                found |= handed(value)
-    return found
 
 
 class Names(ast.NodeVisitor):
@@ -75,6 +37,7 @@ class Names(ast.NodeVisitor):
         # What the functions that it defines do when they are called.
         self.later_reads: set[str] = set()
         self.later_changes: set[str] = set()
+        self.later_hands: set[str] = set()  # to other functions
         self.later_shares: set[str] = set()  # return, or store somewhere
         self.changes_arguments = False  # or a state of their own
         self.each(code)
@@ -233,6 +196,7 @@ class Names(ast.NodeVisitor):
         self.later_reads |= inner.later_reads - own
         self.later_changes |= inner.later_changes - own
         self.later_shares |= inner.later_shares - own
+        self.later_hands |= inner.later_hands - own
         self.changes_arguments |= inner.changes_arguments
 
     def with_aliases(self, names: set[str]) -> set[str]:
@@ -250,11 +214,15 @@ class Names(ast.NodeVisitor):
         body = Names(ast.Return(node.body)) if isinstance(node, ast.Lambda) else Names(*node.body)
         parameters = {one.arg for one in ast.iter_child_nodes(node.args) if hasattr(one, "arg")}
         own = (body.binds | parameters) - body.declared
+        body.changes = body.changes.union(
+            *(handed(c) for c in body.commands if hasattr(c.func, "attr"))
+        )
         changed = body.with_aliases(body.changes) | body.later_changes | body.binds & body.declared
         passed_on = closure(changed | {"return"}, body.linked)
         passed_on = set().union(*map(body.linked, passed_on))
         self.later_reads |= (body.reads | body.later_reads) - own
         self.later_changes |= changed - own
+        self.later_hands |= set().union(*map(handed, body.calls), body.later_hands) - own
         self.later_shares |= passed_on - own | ({ARGUMENT} if passed_on & parameters else set())
         self.changes_arguments |= bool(changed & parameters or body.later_changes & own)
         if not isinstance(node, ast.Lambda):

@@ -6,10 +6,11 @@ function reads its globals when it is called, so they are looked up wherever it 
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from copy import copy
 
-from booktools.live.names import ARGUMENT, callee, closure, handed, shared
+from booktools.live.names import ARGUMENT
+from booktools.live.sharing import callee, closure, handed, shared
 from booktools.live.statements import Statement
 
 #: Their functions change nothing that they are given, and keep no function to call it later.
@@ -46,6 +47,10 @@ class Flow:
         made = (where for where, _ in self.objects_of([name]) if where and where.is_import)
         return next((dotted for where in made for dotted in where.imports()), "")
 
+    def definitions(self, name: str) -> list[Statement]:
+        made = (where for where, _ in self.objects_of([name]) if where)
+        return [where for where in made if isinstance(where.node, ast.FunctionDef)]
+
     def functions_of(self, names: Iterable[str]) -> set[Statement]:
         return set().union(*(self.functions[one] for one in self.objects_of(names)))
 
@@ -68,24 +73,22 @@ class Flow:
 
     def calls(self, statement: Statement) -> set[str]:
         """The names that `statement` calls or hands to a call, and all that their `def`s read."""
-
-        def read_by(name: str) -> Iterator[str]:
-            for where, _ in self.objects_of([name]):
-                if where and isinstance(where.node, ast.FunctionDef):
-                    yield from where.names.later_reads
-
-        calls = statement.names.calls
+        named = (
+            name for call in statement.names.calls for name in shared(call.func) | handed(call)
+        )
         return closure(
-            (name for call in calls for name in shared(call.func) | handed(call)), read_by
+            named, lambda name: [n for one in self.definitions(name) for n in one.names.later_reads]
         )
 
     def changed(self, statement: Statement, called: set[Statement]) -> set[str]:
         own = statement.names
         names = own.changes.union(*(one.names.later_changes for one in called))
-        careless = any(one.names.changes_arguments for one in called)
-        for call in own.calls if careless else own.commands:
-            if not self.is_pure(call):
-                names |= handed(call) | (shared(call.func) if careless else set())
+        for call in own.commands:  # of the page's own functions, more is known
+            if not self.is_pure(call) and not self.definitions(getattr(call.func, "id", "")):
+                names |= handed(call)
+        if any(one.names.changes_arguments for one in called):
+            names = names.union(*(one.names.later_hands for one in called))
+            names = names.union(*(handed(call) | shared(call.func) for call in own.calls))
         return {name for name in own.with_aliases(names) if not self.origin(name)}
 
     def add(self, statement: Statement) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from booktools.live.names import Names, callee
+from booktools.live.names import Names
+from booktools.live.sharing import callee
 
 WIDTH = 100  # ruff's
 

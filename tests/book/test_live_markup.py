@@ -20,10 +20,15 @@ def article(site, language, name):
     return parse(page[page.index("<article") : page.index("</article>")])
 
 
+@cache
+def derivations_of(source):
+    return derivations(source.stem, read(source))
+
+
 @each_chapter
 @pytest.mark.parametrize("language", LOCALES)
 def test_every_derivation_is_live_or_says_that_it_needs_torch(site, lands, language, source):
-    page, expected = article(site, language, source.stem), derivations(source.stem, read(source))
+    page, expected = article(site, language, source.stem), derivations_of(source)
     notebook = f"../../notebooks/{language}/{source.stem}.ipynb"
     assert lands(f"book/{language}/{notebook}")
     shown = [(json.loads(one["data-live"]), one.pre.text) for one in page.select(".live-cell")]
