@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import product
 
 from booktools.live.sharing import callee, closure, handed, shared
 
@@ -68,8 +69,9 @@ class Names(ast.NodeVisitor):
 
     def link(self, target: ast.expr, value: ast.expr) -> None:
         if isinstance(target, ast.Tuple | ast.List):
-            for part in target.elts:
-                self.link(part, value)
+            given = value.elts if isinstance(value, ast.Tuple) else [ast.Starred(value)]
+            for part, one in product(target.elts, given):
+                self.link(part, one)
             return
         links = self.aliases if isinstance(target, ast.Name | ast.Starred) else self.stores
         for name in shared(target):
@@ -152,7 +154,7 @@ class Names(ast.NodeVisitor):
 
     def visit_For(self, node: ast.For) -> None:
         self.visit(node.iter)
-        self.link(node.target, node.iter)
+        self.link(node.target, ast.Starred(node.iter))
         self.perhaps(node.target, *node.body)
         self.perhaps(*node.orelse)
 

@@ -62,7 +62,7 @@ def runnable(
     cell: nodes.Element, code: str, waiting: Codes, said: dict[str, str]
 ) -> list[nodes.Node]:
     below = (
-        control(still(waiting, said), said["earlier_code"], said["show_code"]) if waiting else []
+        control(still(waiting, said), said["more_code"], said["show_code"]) if waiting else []
     )
     return [opening(cell), listing([code]), html("</div>"), *below]
 

@@ -60,7 +60,7 @@ def test_the_variance_and_the_rotation_have_a_live_cell_in_view(site, language, 
 @pytest.mark.parametrize("language", LOCALES)
 def test_search_and_the_notebooks_have_none_of_the_markups_words(site, language):
     said = words(language)
-    own = [f">{said[key]}<" for key in ("run_proof", "run_code", "earlier_code")]
+    own = [f">{said[key]}<" for key in ("run_proof", "run_code", "more_code")]
     own += [
         f"SymPy {said['run_proof']}",
         said["needs"].split("{notebook}")[0].format(package="PyTorch"),

@@ -1,6 +1,7 @@
 """Folded code takes no line, and none of it is lost."""
 
 import html
+import json
 import re
 
 import jupytext
@@ -37,9 +38,11 @@ def test_multi_head_attention_is_listed_once(site):
     assert sum(text.count("def multi_head_attention(") for text in texts) == 1
 
 
-def test_a_derivations_sympy_is_on_its_formula_and_in_its_claim(site):
+def test_a_derivations_sympy_is_on_its_formula_and_in_its_claims_prelude(site):
     page = parse(read(site / "book" / "en" / "attention-steps.html"))
     control = page.select_one("#attention-is-not-mutual > details.code:has(+ div.math)")
-    assert control.summary.text == "SymPy"
-    last_line = control.pre.text.strip().splitlines()[-1]
-    assert last_line in page.select_one("#scores-are-asymmetric .claim-code").text
+    assert control.summary.text == "SymPy Run the proof"
+    proof = next(line for line in control.pre.text.splitlines() if "prove_equal(" in line)
+    claim = page.select_one("#scores-are-asymmetric .claim-code")
+    assert proof in json.loads(claim.select_one(".live-cell")["data-live"])["prelude"]
+    assert proof not in claim.text

@@ -47,7 +47,8 @@ PAGES = [
     ("x = []|def f(a):|    return a|y = f(x)|y.append(1)", "x"),
     ("x = []|def f(a=x):|    a.append(1)|n = f()", "x"),
     (
-        "def m(n):|    def f():|        nonlocal n|        n += 1|        return n|    return f|f = m(0)|f()",
+        "def m(n):|    def f():|        nonlocal n|        n += 1|        return n|    return f"
+        "|f = m(0)|f()",
         "f()",
     ),
     ("x = 1|def show(a): #|    print(a) #|show(x) #", "x"),
@@ -65,6 +66,8 @@ PAGES = [
     ("match [1]:|    case [x]:|        pass", "x"),
     ("def twice(f):|    return lambda: 2 * f()|# A comment|@twice|def g():|    return 1", "g()"),
     ("import io|with io.StringIO('a') as f:|    x = f.read()  # all", "x"),
+    ("a, b = (n for n in (1, 2))|print(a) #", "a"),
+    ("n, it = 1, (n for n in (1, 2))|first = next(it)", "next(it)"),
     ("it = iter([1, 2])|first = next(it)", "next(it)"),
     ("import random|random.seed(0)|a = random.random()", "random.random()"),
     ("import numpy as np|rng = np.random.default_rng(0)|a = rng.normal()", "rng.normal()"),
