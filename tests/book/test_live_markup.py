@@ -20,10 +20,15 @@ def article(site, language, name):
     return parse(page[page.index("<article") : page.index("</article>")])
 
 
+@cache
+def derivations_of(source):
+    return derivations(source.stem, read(source))
+
+
 @each_chapter
 @pytest.mark.parametrize("language", LOCALES)
 def test_every_derivation_is_live_or_says_that_it_needs_torch(site, lands, language, source):
-    page, expected = article(site, language, source.stem), derivations(source.stem, read(source))
+    page, expected = article(site, language, source.stem), derivations_of(source)
     notebook = f"../../notebooks/{language}/{source.stem}.ipynb"
     assert lands(f"book/{language}/{notebook}")
     shown = [(json.loads(one["data-live"]), one.pre.text) for one in page.select(".live-cell")]
@@ -55,7 +60,7 @@ def test_the_variance_and_the_rotation_have_a_live_cell_in_view(site, language, 
 @pytest.mark.parametrize("language", LOCALES)
 def test_search_and_the_notebooks_have_none_of_the_markups_words(site, language):
     said = words(language)
-    own = [f">{said[key]}<" for key in ("run_proof", "run_code", "earlier_code")]
+    own = [f">{said[key]}<" for key in ("run_proof", "run_code", "more_code")]
     own += [
         f"SymPy {said['run_proof']}",
         said["needs"].split("{notebook}")[0].format(package="PyTorch"),
