@@ -37,7 +37,7 @@ class Cell:
         self.button("run").click()
 
     def wait(self):
-        expect(self.button("run")).to_be_enabled(timeout=PATIENCE)
+        self.element.locator(".live-run[aria-disabled=false]").wait_for(timeout=PATIENCE)
         return self.status
 
     def run(self, code=None):
@@ -55,7 +55,9 @@ class Cell:
 @contextmanager
 def lasting_page(browser, site_url, path, html=None):
     """The page at `path`, or `html` in its place. It may neither throw nor ask another host."""
-    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+    with browser.new_context(
+        viewport={"width": 1280, "height": 800}, reduced_motion="reduce"
+    ) as context:
         faults = []
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
@@ -68,4 +70,4 @@ def lasting_page(browser, site_url, path, html=None):
         page.goto(site_url + path)
         settle(page)
         yield page
-    assert faults == []
+    assert faults == [], faults

@@ -1,4 +1,4 @@
-"""Every live cell of the book runs as written, and ends in the kind of result that its code asks."""
+"""Every live cell of the book runs as written, and ends in the kind of result that it should."""
 
 import json
 import re
@@ -22,16 +22,21 @@ PROVED = {"all", "fixed"}
 def cells(site, language):
     """The markup of an edition's live cells, by key."""
     pages = (read(site / "book" / language / f"{page.stem}.html") for page in CHAPTERS)
-    found = (cell for page in pages for cell in parse(page).select(".live-cell"))
+    articles = (parse(page[page.index("<article") : page.index("</article>")]) for page in pages)
+    found = [cell for article in articles for cell in article.select(".live-cell")]
+    for built in (built for cell in found for built in cell.select(".live-built")):
+        built.decompose()  # its formulas take long to typeset
     return {json.loads(cell["data-live"])["key"]: cell for cell in found}
 
 
 @pytest.fixture(scope="module")
 def all_cells(browser, site, site_url):
-    """They are put on one page, so that Python starts once."""
-    path = "book/en/scaling.html"
+    """They are put on one page, so that Python starts once. Each is hidden until its turn."""
+    path = "book/en/trust.html"
     before, _, rest = read(site / path).partition('<article class="bd-article">')
-    article = "".join(f'<div id="{key}">{cell}</div>' for key, cell in cells(site, "en").items())
+    article = "".join(
+        f'<div id="{key}" hidden>{cell}</div>' for key, cell in cells(site, "en").items()
+    )
     html = f'{before}<article class="bd-article">{article}{rest[rest.index("</article>") :]}'
     with lasting_page(browser, site_url, path, html) as page:
         yield page
@@ -39,10 +44,12 @@ def all_cells(browser, site, site_url):
 
 @pytest.mark.parametrize("one", LIVE, ids=lambda one: one.key)
 def test_a_cell_runs_as_written(all_cells, one):
-    cell = Cell(all_cells.locator(f'[id="{one.key}"] > .live-cell'))
+    cell = Cell(all_cells.locator(f'[id="{one.key}"]'))
+    cell.element.evaluate(
+        "shown => [...shown.parentNode.children].forEach(e => e.hidden = e != shown)"
+    )
     status = cell.run()
     seen, tones = status.text_content(), set(cell.tones())
-    print("SEEN", one.key, cell.tones(), seen[:80] if not tones else "")
     assert not tones & {"error", "undecided", "unchecked"}, seen
     # A failure of the worker, cut output, and TeX that was not typeset.
     assert not status.locator(".live-progress > *, .live-tex, mjx-merror").count(), seen

@@ -14,7 +14,7 @@ from tests.browser.live_cells import Cell, lasting_page
 pytestmark = pytest.mark.usefixtures("needs_packages")
 
 SAID = words("en")
-PAGE = "book/en/shift-is-rotation.html"
+PAGE = "book/en/embeddings.html"  # it has few formulas to typeset
 LOOP = "print('began')\nwhile True: print('again')"
 
 
@@ -34,7 +34,7 @@ def test_a_first_visit_loads_no_python_and_no_editor(visit):
     expect(cell.button("run")).to_be_hidden()
 
 
-def test_an_edit_survives_a_reload_and_a_reset_can_be_undone(visit):
+def test_no_edit_is_lost_to_a_reload_or_a_reset_or_unsaved_in_silence(visit):
     page = visit(PAGE)
     cell = Cell.first(page)
     book = json.loads(cell.element.get_attribute("data-live"))["code"]
@@ -54,18 +54,13 @@ def test_an_edit_survives_a_reload_and_a_reset_can_be_undone(visit):
     page.reload()
     expect(cell.button("edit")).to_be_visible()
     assert page.evaluate("Object.values(localStorage)").count("mine = 1") == 0
-
-
-def test_an_edit_that_cannot_be_kept_says_so(visit):
-    page = visit(PAGE)
     page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
-    cell = Cell.first(page)
-    cell.write("mine = 1")
+    cell.write("mine = 2")
     expect(cell.element.get_by_text(SAID["unsaved"])).to_be_visible()
 
 
 def test_a_loop_without_end_is_stopped_by_hand_or_at_the_limit(visit):
-    page = visit("book/zh/scaling.html", 375, has_touch=True)
+    page = visit("book/zh/scaling.html", 375, has_touch=True, reduced_motion="reduce")
     page.clock.install()
     cell, said = Cell.first(page, "zh"), words("zh")
     cell.start(LOOP)
