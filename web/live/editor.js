@@ -50,6 +50,7 @@ export function createEditor({ parent, code, label, hint, onChange, onRun }) {
       ]),
       history(),
       lineNumbers(),
+      matchMedia("(pointer: coarse)").matches ? EditorView.lineWrapping : [], // its type is larger
       pythonLanguage,
       indentUnit.of("    "),
       indentOnInput(),
@@ -68,7 +69,8 @@ export function createEditor({ parent, code, label, hint, onChange, onRun }) {
     replace: (insert) => view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert } }),
     mark: (number) => view.dispatch({ effects: markLine.of(number) }),
     focus(at = 0) {
-      view.dispatch({ selection: { anchor: Math.min(at, view.state.doc.length) } });
+      const anchor = Math.min(at, view.state.doc.length);
+      view.dispatch({ selection: { anchor }, scrollIntoView: at > 0 });
       view.focus();
     },
   };
