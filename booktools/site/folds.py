@@ -61,9 +61,7 @@ def still(codes: Codes, said: dict[str, str]) -> list[nodes.Node]:
 def runnable(
     cell: nodes.Element, code: str, waiting: Codes, said: dict[str, str]
 ) -> list[nodes.Node]:
-    below = (
-        control(still(waiting, said), said["more_code"], said["show_code"]) if waiting else []
-    )
+    below = control(still(waiting, said), said["more_code"], said["show_code"]) if waiting else []
     return [opening(cell), listing([code]), html("</div>"), *below]
 
 

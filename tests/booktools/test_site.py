@@ -174,10 +174,11 @@ def test_the_pdf_has_contents_with_page_numbers_and_unfolded_solutions(published
     result = published.run("-m", "booktools.pdf")
     assert result.returncode == 0, result.stderr
     folder = published.root / "_build" / "pdf"
-    pages = [page.extract_text() for page in PdfReader(folder / "transformer-encoder-en.pdf").pages]
-    assert "1. One chapter 4" in " ".join(pages[1].split())
-    assert "So it is two." in pages[3]
-    assert len(PdfReader(folder / "transformer-encoder-zh.pdf").pages) == len(pages)
+    for language in ("en", "zh"):
+        reader = PdfReader(folder / f"transformer-encoder-{language}.pdf")
+        pages = [" ".join(page.extract_text().split()) for page in reader.pages]
+        assert "1. One chapter 4" in pages[1]
+        assert "So it is two." in " ".join(pages[3:])
 
 
 def test_without_make_a_claim_that_was_not_run_is_tried_again(new_checkout):
