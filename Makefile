@@ -5,11 +5,13 @@ PORT := 8000
 BIN := .venv/bin
 RUN := $(BIN)/python -m
 # One process to a core, each with one thread. A notebook's cells stay in one process.
-PYTEST := OMP_NUM_THREADS=1 $(RUN) pytest -c pyproject.toml -q -n auto --maxprocesses 4 --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 PYTHONPATH="$(CURDIR)/booktools/reuse/recorder" $(RUN) pytest \
+	-c pyproject.toml -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 INSTALLED := .venv/installed
+# Or each kernel and child process compiles the library again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: book test quick lint serve lab pdf bench mutants fuzz
-.NOTPARALLEL:
 
 # The book builds without its trained models and the browser's packages too, and says what it left out.
 book: $(INSTALLED)
@@ -19,7 +21,8 @@ book: $(INSTALLED)
 
 # nbval runs the notebooks that readers download, from outside the checkout. It looks at no picture,
 # so its kernels are told to make none.
-test: lint book
+test: $(INSTALLED)
+	$(MAKE) --jobs 2 lint book
 	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
 	cp -R _build/html/notebooks "$$folder" && \
 	cp -R tests/ipython "$$folder" && IPYTHONDIR="$$folder/ipython" \
@@ -52,6 +55,7 @@ mutants: $(INSTALLED)
 fuzz: $(INSTALLED)
 	$(RUN) booktools.fuzz
 
+# pip would compile every file, on one core. Like pip, we pass over a file that does not compile.
 $(INSTALLED): requirements.txt pyproject.toml
 	@$(or $(wildcard $(BIN)/python),$(PYTHON)) -I booktools/preflight.py $(TORCH)
 	test -e $(BIN)/python || $(PYTHON) -m venv .venv
@@ -59,5 +63,6 @@ ifdef TORCH
 	$(RUN) pip install --no-deps $(shell grep ^torch== requirements.txt) \
 		--index-url https://download.pytorch.org/whl/$(TORCH)
 endif
-	$(RUN) pip install -r requirements.txt
+	PIP_COMPILE=0 $(RUN) pip install -r requirements.txt
+	$(RUN) compileall -qq -j 0 -x '/tests/|/transformers/models/' .venv/lib || true
 	touch $@

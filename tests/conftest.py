@@ -1,5 +1,6 @@
 """What every test runs under, and the fixtures for tests of the built site."""
 
+import gc
 import os
 import re
 import shutil
@@ -22,6 +23,15 @@ install_import_hook([f"encoder_lib.model.{name}" for name in FORMULAS], CHECKER)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The notebooks go first, so that no core waits for a long one at the end."""
+    items.sort(key=lambda item: item.path.suffix != ".ipynb")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks all that the tests imported
 
 
 def pytest_sessionfinish(session):

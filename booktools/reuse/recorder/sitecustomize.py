@@ -2,8 +2,12 @@
 
 Python imports this module as it starts, when the folder is on PYTHONPATH. So a kernel's child
 processes log too. Each use is written at once, as a process may be killed.
+
+Logging or not, it spares the process most garbage collection. So `make test` has it on the path too.
 """
 
+import atexit
+import gc
 import json
 import os
 import re
@@ -90,6 +94,10 @@ class Imports:
 EVENTS = {"open", "os.listdir", "os.scandir", "encoder_lib.message", "encoder_lib.catalogue"}
 EVENTS |= {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.forkpty", "os.posix_spawn"}
 PYTHONPATH = os.environ.get("PYTHONPATH")
+
+# Or the collector walks the objects of torch and SymPy again and again, and once more at the exit.
+gc.set_threshold(1_000_000)
+atexit.register(gc.freeze)
 
 if LOG:
     Path(LOG).touch()
