@@ -16,9 +16,10 @@ from zipfile import ZipFile, ZipInfo
 UNUSED = re.compile(r"(^|/)(tests|benchmarks|include|f2py|[^/]+\.data)/|\.(pyi|pxd|a)$|_tests\.")
 #: What the runtime, the proof kit and the checker import, at once or in their first calls.
 IMPORTED = (
-    "concurrent.futures dataclasses encodings.cp437 encodings.utf_8_sig html importlib.readers "
-    "importlib.resources json pprint tomllib unittest.mock zipfile numpy numpy.random sympy "
-    "sympy.assumptions.wrapper sympy.sets.setexpr sympy.tensor.tensor"
+    "concurrent.futures dataclasses encodings.cp437 encodings.utf_8_sig html importlib.metadata "
+    "importlib.readers importlib.resources json pprint tomllib unittest.mock zipfile "
+    "numpy numpy.ma numpy.random "
+    "sympy sympy.assumptions.wrapper sympy.physics.units sympy.sets.setexpr sympy.tensor.tensor"
 )
 HEADER = importlib.util.MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)  # no source to check
 
