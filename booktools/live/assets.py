@@ -69,7 +69,7 @@ def publish(site: Path) -> None:
     shared = site / "_static" / "live"
     shutil.rmtree(shared, ignore_errors=True)
     own = shared / version()
-    write(own / "live.css", read(SOURCE / "live.css"))
+    write(own / "live.css", read(SOURCE / "cell.css") + read(SOURCE / "result.css"))
     if not packages.present():
         return
     bundle(["live/live.js"], own, classic=True)

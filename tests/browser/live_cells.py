@@ -60,7 +60,7 @@ def lasting_page(browser, site_url, path, html=None):
     ) as context:
         faults = []
         page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
+        page.on("pageerror", lambda error: faults.append(f"script error: {error.stack}"))
         ours = (site_url, "blob:", "data:")
         context.on("request", lambda one: one.url.startswith(ours) or faults.append(one.url))
         if html:

@@ -32,12 +32,9 @@ def cells(site, language):
 @pytest.fixture(scope="module")
 def all_cells(browser, site, site_url):
     """They are put on one page, so that Python starts once. Each is hidden until its turn."""
-    path = "book/en/trust.html"
-    before, _, rest = read(site / path).partition('<article class="bd-article">')
-    article = "".join(
-        f'<div id="{key}" hidden>{cell}</div>' for key, cell in cells(site, "en").items()
-    )
-    html = f'{before}<article class="bd-article">{article}{rest[rest.index("</article>") :]}'
+    path, opening = "book/en/embeddings.html", '<article class="bd-article">'
+    hidden = (f'<div id="{key}" hidden>{cell}</div>' for key, cell in cells(site, "en").items())
+    html = read(site / path).replace(opening, f"{opening}<div>{''.join(hidden)}</div>")
     with lasting_page(browser, site_url, path, html) as page:
         yield page
 

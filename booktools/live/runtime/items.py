@@ -47,7 +47,7 @@ def table(head: Sequence[Sequence[Part]], rows: Iterable[Iterable[Sequence[Part]
 
 
 def card(tone: str, badge: str, heading: Sequence[Part], *items: Item) -> Item:
-    """A verdict. `tone` picks its colour in `live.css`."""
+    """A verdict. `tone` picks its colour in `result.css`."""
     return {"type": "card", "tone": tone, "badge": badge, "parts": heading, "items": items}
 
 
