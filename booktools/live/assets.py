@@ -5,7 +5,6 @@ import io
 import json
 import re
 import shutil
-import tomllib
 from functools import cache
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
@@ -13,6 +12,7 @@ from zipfile import ZipFile, ZipInfo
 from docutils import nodes
 from sphinx.application import Sphinx
 
+from booktools import editions
 from booktools.editions import ROOT, read
 from booktools.live import python
 from booktools.reuse import digest, files_in
@@ -25,10 +25,8 @@ CELL = re.compile(r"""<div class="live-cell\b[^"]*"(?:"[^"]*"|'[^']*'|[^"'>])*>"
 SOURCE, RUNTIME = packages.SOURCE / "live", Path(__file__).with_name("runtime")
 
 
-@cache
 def words(edition: str) -> dict[str, str]:
-    catalogue = tomllib.loads(read(Path(__file__).with_name("words.toml")))
-    return {key: translations[edition] for key, translations in catalogue.items()}
+    return editions.words(edition, Path(__file__).parent)
 
 
 @cache

@@ -8,12 +8,18 @@ from collections.abc import Callable
 from contextvars import Context
 from typing import Any
 
+import sympy
+
 from booktools.live.runtime import errors, items
 from booktools.live.runtime.errors import CELL, PRELUDE
 from booktools.live.runtime.items import Output
 from booktools.live.runtime.leaks import may_leak
 from booktools.live.runtime.stand_ins import StandIns
+from encoder_lib import proof
 from encoder_lib.messages import set_language
+
+#: A prelude imports only what the book's own code uses, and a reader's edit may want more.
+AT_HAND = {"__name__": "__main__", "sp": sympy} | {n: getattr(proof, n) for n in proof.__all__}
 
 
 def run(request: str, send: Callable[[str], object]) -> str:
@@ -28,7 +34,7 @@ def run(request: str, send: Callable[[str], object]) -> str:
 def _run(request: dict[str, Any], send: Callable[[str], object]) -> str:
     words, code = request["words"], request["code"]
     output, discarded = Output(send, words), Output(lambda _: None, words)
-    stand_ins, namespace, spent = StandIns(discarded), {"__name__": "__main__"}, False
+    stand_ins, namespace, spent = StandIns(discarded), dict(AT_HAND), False
     try:
         with stand_ins.in_place(), warnings.catch_warnings():
             tree = _parsed(code, CELL)

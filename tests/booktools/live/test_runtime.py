@@ -215,3 +215,10 @@ def test_how_a_run_ends(monkeypatch):
 def test_both_languages_fill_in_the_same_names():
     for key, english in SAID.items():
         assert re.findall(r"\{\w+\}", english) == re.findall(r"\{\w+\}", words("zh")[key]), key
+
+
+def test_the_kit_needs_no_import():
+    request = {"prelude": "", "code": "refute(sp.Symbol('x', real=True), 0)", "language": "en"}
+    shown = []
+    run(json.dumps(request | {"words": SAID}), shown.append)
+    assert [json.loads(item)["tone"] for item in shown] == ["false"]
