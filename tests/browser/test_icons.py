@@ -27,5 +27,6 @@ def test_the_small_font_needs_no_style_sheet_of_ours(browser, site_url):
         asked = []
         page.on("request", lambda request: asked.append(request.url.rpartition("/")[2]))
         page.route("**/book.css*", lambda route: route.fulfill(body="", content_type="text/css"))
-        page.goto(f"{site_url}book/en/scaling.html", wait_until="networkidle")
-    assert "icons.woff" in asked and "fa-solid-900.woff2" not in asked
+        with page.expect_response("**/icons.woff"):  # a busy machine lays the page out late
+            page.goto(f"{site_url}book/en/scaling.html", wait_until="networkidle")
+    assert "fa-solid-900.woff2" not in asked
