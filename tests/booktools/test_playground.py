@@ -16,7 +16,7 @@ from booktools.editions import LOCALES, ROOT, read
 from booktools.playground import data
 from booktools.playground.panels import PANELS, Panel, render
 from booktools.reuse import RECORDER
-from booktools.site.execution import project
+from booktools.site import execution
 
 
 @pytest.fixture
@@ -74,15 +74,15 @@ def test_without_its_model_a_panel_is_left_out_and_nothing_is_kept(app, monkeypa
 
 
 def test_data_is_made_once_for_both_editions_and_again_when_its_code_changes(app, monkeypatch):
-    monkeypatch.setattr(playground, "subprocess", Mock(wraps=subprocess))
+    monkeypatch.setattr(execution, "subprocess", Mock(wraps=subprocess))
 
     def build(*changed):
         for name in changed:
             with (app.srcdir / "encoder_lib" / name).open("a", encoding="utf-8") as file:
                 file.write("# more\n")
-        project.cache_clear()
+        execution.project.cache_clear()
         page = attach(app, "shift-is-rotation")
-        return page.select_one(".playground")["data-version"], playground.subprocess.run.call_count
+        return page.select_one(".playground")["data-version"], execution.subprocess.run.call_count
 
     app.config.language = "zh_CN"
     version, runs = build()

@@ -3,7 +3,7 @@
 Python imports this module as it starts, when the folder is on PYTHONPATH. So a kernel's child
 processes log too. Each use is written at once, as a process may be killed.
 
-Logging or not, it spares the process most garbage collection. So `make test` has it on the path too.
+Logging or not, it spares the process most garbage collection, so `make test` uses it too.
 """
 
 import atexit
