@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: book test quick lint serve lab pdf bench mutants fuzz
 
-# The book builds without its trained models and the browser's packages too, and says what it left out.
+# The book builds without its models and the browser's packages too, and says what it left out.
 book: $(INSTALLED)
 	$(RUN) encoder_lib.pretrained || true
 	$(RUN) booktools.web || true

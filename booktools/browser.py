@@ -14,6 +14,13 @@ from playwright.sync_api import Browser, Page, sync_playwright
 NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 NO_CHROMIUM = "Chromium is not on PATH; install it, or set CHROMIUM to the browser's full path"
 SUB_PATH = "/some/where/"  # so that a link from the host's root breaks
+# Each window would render the address bar's two pop-ups, for most of a second. This list replaces
+# Playwright's own, so the rest of it repeats that.
+UNUSED = """WebUIOmniboxPopup WebUIOmniboxAimPopup
+    AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync
+    DestroyProfileOnBrowserClose HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay
+    MediaRouter NetworkTimeServiceQuerying OptimizationHints PaintHolding PreconnectToSearch
+    SuppressFullscreenFromUnfocusedView TcpPortRandomizationWin ThirdPartyStoragePartitioning"""
 
 
 def find_chromium() -> str | None:
@@ -24,7 +31,9 @@ def find_chromium() -> str | None:
 @contextmanager
 def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium())
+        browser = playwright.chromium.launch(
+            executable_path=find_chromium(), args=[f"--disable-features={','.join(UNUSED.split())}"]
+        )
         yield browser
         browser.close()
 
