@@ -132,6 +132,12 @@ def test_every_step_shows_the_librarys_numbers_a_formula_and_a_chapter(explore, 
     assert numbers(page, ".x-pieces small:last-child") == ids.tolist()
     for step, expected in rows.items():
         expect(page.locator(".map [aria-current]")).to_have_attribute("data-step", step)
+        if step == "qkv":  # a walk enters the first layer
+            assert "layer=0" in page.url
+            page.get_by_role("radiogroup", name="Layer").get_by_role("radio", name="2").check()
+            expect(page.locator(".x-stage")).to_contain_text("layer 1 handed on")
+        if step == "heads":  # and stays on its number, now one of 384
+            column += 32 * head
         read_out = ".x-vectors > div .x-number, .x-mix .x-number:not(small)"
         assert numbers(page, read_out) == near(row[column] for row in expected), step
         note = page.locator(".x-notes > :visible")
@@ -160,8 +166,10 @@ def test_on_a_phone_each_step_is_a_tap_away_and_fits(explore, language):
 
 
 def test_the_keyboard_reaches_steps_heads_and_cells(explore, model):
-    page = explore()
+    page = explore(step="norm2", layer=2)
+    page.get_by_role("button", name="On to layer 3").press("Enter")
     page.locator(".map-scale").press("Enter")
+    drawn(page)
     page.get_by_role("radiogroup", name="Head").get_by_role("radio", name="1", exact=True).focus()
     page.keyboard.press("ArrowRight")
     page.locator(".x-cells").click(position={"x": 3, "y": 3})
@@ -182,6 +190,8 @@ def test_the_address_holds_the_state(explore):
     page.get_by_role("button", name="Next").click()
     page.go_back()
     expect(page.locator(".x-panel")).to_have_text(before, use_inner_text=True)
+    page.locator("a.footnote-reference").click()
+    page.wait_for_url("**#*step=weights*")
     page.reload()
     expect(page.locator(".x-stage")).to_contain_text("Where “chased” looks")
     shown = numbers(page, ".x-weighed .x-number")
@@ -200,7 +210,7 @@ def test_what_the_page_says_to_try_comes_out_as_it_says(explore, model):
 
     def follow(name):
         page.get_by_role("link", name=name).click()
-        expect(page.locator(".x-inputs")).to_be_in_viewport()
+        expect(page.locator(".x-side").first).to_be_in_viewport()
         return drawn(page)
 
     assert 0.9 < numbers(follow("The dog chased the cat"), ".x-similarity b")[0] < 0.999
@@ -238,6 +248,8 @@ def test_an_own_sentence_fetches_the_model_once_and_stays_text(explore, model, m
     assert len([*filter(of_model(manifest).search, asked)]) == len(manifest["download"])
     assert not any("bird" in url.partition("#")[0] for url in asked)
 
+    enter(page, "喜欢")
+    expect(page.locator(".x-warning")).to_contain_text("cannot spell: 2")
     enter(page, "word " * 62)  # the longest that it takes
     expect(page.locator(".x-side").first.locator(".x-cells > div")).to_have_count(64**2)
 
@@ -273,6 +285,9 @@ def test_a_failed_or_slow_download_says_so_and_loses_nothing(explore, manifest):
         page.get_by_role("button", name="Run").click()
     page.clock.fast_forward(11_000)
     expect(status(page)).to_have_text(SAID["slow"])
+    page.get_by_role("button", name="Next").click()
+    page.go_back()
+    expect(page.locator(".map [aria-current]")).to_have_attribute("data-step", "weights")
     page.get_by_role("button", name="Cancel").click()
     expect(status(page)).to_contain_text("The model reads English")
     expect(page.get_by_role("textbox", name="Your sentence")).to_have_value(OWN)

@@ -20,11 +20,19 @@ function Notes({ notes, step }) {
   return <div ref={place} />;
 }
 
+function Unknown({ tokens }) {
+  const count = tokens.filter((token) => token === "[UNK]").length;
+  return count > 0 && <p class="x-warning">{say("unknown", { count })}</p>;
+}
+
 function Stage({ loaded, state, change }) {
   const sides = sidesOf(loaded, state, change);
   const { View, Both } = STEPS[state.step];
   return (
     <>
+      {["positions", "scaling"].map(
+        (name) => state[name] || <p class="x-warning">{say(`no_${name}`)}</p>,
+      )}
       {Both && sides.length > 1 && <Both sides={sides} />}
       <div class="x-sides">
         {sides.map((side) => (
@@ -34,6 +42,7 @@ function Stage({ loaded, state, change }) {
                 {side.text}
               </p>
             )}
+            <Unknown tokens={side.tokens} />
             <View key={state.step} side={side} sides={sides} state={state} change={change} />
           </section>
         ))}
@@ -50,7 +59,7 @@ function useLinks(address) {
   }, [address]);
   useEffect(() => {
     for (const link of document.querySelectorAll("article li a[href^='#'][href*='=']")) {
-      link.addEventListener("click", () => root.scrollIntoView());
+      link.addEventListener("click", () => root.querySelector(".x-panel").scrollIntoView());
     }
   }, []);
 }
@@ -67,7 +76,7 @@ export function Explorer({ engine, map, notes }) {
       <Sentences engine={engine} {...address} />
       <EncoderMap map={map} state={state} change={change} />
       <div class="x-panel">
-        <Stepper step={state.step} titleOf={titleOf} change={change} />
+        <Stepper state={state} titleOf={titleOf} change={change} />
         <Notes notes={notes} step={state.step} />
         <div class="x-settings">
           <Place state={state} change={change} />

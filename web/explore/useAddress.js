@@ -21,6 +21,7 @@ export function useAddress(engine) {
   });
   const [linked, setLinked] = useState(null);
   const [status, setStatus] = useState(null);
+  const [arrivals, setArrivals] = useState(0); // of other sentences, through the address
   const now = useRef({}).current;
   Object.assign(now, { state, linked });
 
@@ -64,11 +65,22 @@ export function useAddress(engine) {
     change({ ...sentences, word, other, word2, other2 }, how);
   }
 
-  async function follow() {
-    if (!isState(location.hash)) return;
-    cancel();
+  async function follow(event) {
+    const current = { ...now.state, ...now.linked };
+    if (!isState(location.hash)) {
+      // The browser has gone to a footnote or a heading. The reader's choices go back in its place.
+      const hash = addressOf(current);
+      if (hash !== addressOf(readAddress(""))) history.replaceState(null, "", hash);
+      return;
+    }
     const wanted = readAddress(location.hash);
     const { text, compare, word, other, word2, other2, ...rest } = wanted;
+    if (event && text === current.text && compare === current.compare) {
+      // What is being typed or downloaded goes on.
+      return setState((now.state = now.linked ? { ...now.state, ...rest } : wanted));
+    }
+    cancel();
+    if (event) setArrivals((count) => count + 1);
     const own = isReadyMade(wanted) ? null : { text, compare, word, other, word2, other2 };
     setLinked((now.linked = own));
     setState((now.state = own ? { ...now.state, ...rest } : wanted));
@@ -82,5 +94,5 @@ export function useAddress(engine) {
     addEventListener("hashchange", follow);
   }, []);
 
-  return { state, linked, status, change, submit, cancel };
+  return { state, linked, status, arrivals, change, submit, cancel };
 }

@@ -28,9 +28,9 @@ function Status({ status, hasModel, cancel }) {
   );
 }
 
-export function Sentences({ engine, state, linked, status, submit, cancel }) {
+export function Sentences({ engine, state, linked, status, arrivals, submit, cancel }) {
   const texts = textsOf(linked ?? state);
-  const [drafts, setDrafts] = useDrafts(texts);
+  const [drafts, setDrafts] = useDrafts(texts, arrivals);
   const [hasModel, setHasModel] = useState(false);
   useEffect(() => void engine.hasModel().then(setHasModel), [status?.kind]);
 

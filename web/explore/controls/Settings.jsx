@@ -6,29 +6,41 @@ import { STEPS } from "../steps/index.js";
 
 const ORDER = Object.keys(STEPS);
 
-export function Stepper({ step, titleOf, change }) {
-  const at = ORDER.indexOf(step);
+export function Stepper({ state, titleOf, change }) {
+  const at = ORDER.indexOf(state.step);
+  const [before, after] = [ORDER[at - 1], ORDER[at + 1]];
   // Not `disabled`, which would drop the keyboard's focus at the last step.
-  const move = (to) => ({
-    "aria-disabled": !ORDER[to],
+  const move = (changes) => ({
+    "aria-disabled": !changes,
     onClick({ currentTarget }) {
-      if (ORDER[to]) change({ step: ORDER[to] });
+      if (changes) change(changes);
       const panel = currentTarget.closest(".x-panel");
       if (panel.getBoundingClientRect().top < 0) panel.scrollIntoView({ behavior: "instant" });
     },
   });
+  const layer = state.layer + 1;
+  const loop =
+    state.step === "norm2" && layer < manifest.layers
+      ? [{ step: "qkv", layer }, say("next_layer", { layer })]
+      : [before && { step: ORDER[0] }, say("start")];
   return (
     <div class="x-stepper" style={{ "--done": (at + 1) / ORDER.length }}>
       <h2 aria-live="polite">
         <small>
           {at + 1}/{ORDER.length}
         </small>{" "}
-        {titleOf(step)}
+        {titleOf(state.step)}
       </h2>
-      <button {...move(at - 1)} aria-label={say("back")}>
+      <button {...move(loop[0])} class="x-loop" aria-label={loop[1]} title={loop[1]}>
+        ↺ <span>{loop[1]}</span>
+      </button>
+      <button {...move(before && { step: before })} aria-label={say("back")}>
         ← <span>{say("back")}</span>
       </button>
-      <button {...move(at + 1)} aria-label={say("next")}>
+      <button
+        {...move(after && { step: after, ...STEPS[after].onward?.(state) })}
+        aria-label={say("next")}
+      >
         <span>{say("next")}</span> →
       </button>
     </div>

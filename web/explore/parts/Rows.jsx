@@ -15,12 +15,24 @@ export function TokenButton({ side, index, chosen = side.word, onClick = () => s
   );
 }
 
+/** The tokens in a line, to pick one from. */
+export function Follow({ side }) {
+  return (
+    <div class="x-follow">
+      <span>{say("follow")}</span>
+      {side.shown.map((i) => (
+        <TokenButton side={side} index={i} />
+      ))}
+    </div>
+  );
+}
+
 /** `of(side)` gives one or more matrices, each `{values, name, colour}`, to stand side by side. */
 export function Rows({ side, sides, state, of, title }) {
   const { shown, word } = side;
   const matrices = of(side);
   const width = matrices[0].values.length / side.n;
-  const column = Math.min(state.column, width - 1);
+  const column = state.column % width;
   const row = shown.indexOf(word);
   const limit = useMemo(
     () => colourLimit(sides.flatMap(of).map(({ values }) => values)),

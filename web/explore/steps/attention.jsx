@@ -9,7 +9,7 @@ import { Division, DotProduct, Opened, scoresOf, Softmax } from "../parts/OneWei
 import { picking } from "../parts/picking.js";
 import { Pixels } from "../parts/Pixels.jsx";
 import { Ribbons } from "../parts/Ribbons.jsx";
-import { TokenButton } from "../parts/Rows.jsx";
+import { Follow } from "../parts/Rows.jsx";
 import { RowStep } from "../parts/RowStep.jsx";
 import { Bars, ColumnSlider, Vectors } from "../parts/Vectors.jsx";
 
@@ -17,7 +17,10 @@ const { dK, dModel, heads, layers } = manifest;
 const ROLES = Object.entries({ q: "query", k: "key", v: "value" });
 
 export function Projections(view) {
-  const { side } = view;
+  const {
+    side,
+    state: { layer },
+  } = view;
   const of = (side) =>
     ROLES.map(([name, colour]) => ({
       values: side.ofHead(name),
@@ -33,6 +36,11 @@ export function Projections(view) {
         colour,
       })),
     ],
+    sums: (
+      <p class="x-hint">
+        {layer ? say("from_layer", { layer: layer - 1 }) : say("from_embeddings")}
+      </p>
+    ),
   });
   return <RowStep {...view} title="projections" of={of} work={work} />;
 }
@@ -70,21 +78,9 @@ export function Weights({ side, sides, state, change }) {
   );
 }
 
-/** The chosen token, in a step that has no other list of them. */
-function Follow({ side }) {
-  return (
-    <div class="x-follow">
-      <span>{say("follow")}</span>
-      {side.shown.map((i) => (
-        <TokenButton side={side} index={i} />
-      ))}
-    </div>
-  );
-}
-
 export function Mix({ side, state, change }) {
   const { n, shown, word, tokens } = side;
-  const column = Math.min(state.column, dK - 1);
+  const column = state.column % dK;
   const weights = rowOf(side.weights, n, word);
   const values = range(n).map((i) => rowOf(side.ofHead("v"), dK, i));
   const parts = values.map((value, i) => value.map((entry) => weights[i] * entry));
@@ -146,7 +142,7 @@ function Atlas({ side, state, change }) {
     </div>
   );
   return (
-    <Card title={say("all_heads", { count: layers * heads })}>
+    <Card title={say("all_heads")}>
       <div class="x-atlas" style={{ "--rows": layers, "--columns": heads }}>
         {numbers("x-heads", heads)}
         {numbers("x-layers", layers)}
@@ -174,7 +170,7 @@ function Atlas({ side, state, change }) {
 
 export function Heads({ side, sides, state, change }) {
   const { n, word, layer } = side;
-  const column = Math.min(state.column, dModel - 1);
+  const column = state.column % dModel;
   const joined = range(heads).flatMap((head) => [...rowOf(layer.heads, dK, head * n + word)]);
   const lines = [
     { name: say("joined"), values: joined, colour: "value" },

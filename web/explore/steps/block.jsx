@@ -50,7 +50,13 @@ const addStep = (join, colour) => (view) => {
     };
   }
   return (
-    <RowStep {...view} title="sums" of={(side) => [{ values: sumOf(side, join) }]} work={work} />
+    <RowStep
+      {...view}
+      title="sums"
+      rowFirst
+      of={(side) => [{ values: sumOf(side, join) }]}
+      work={work}
+    />
   );
 };
 
@@ -88,6 +94,7 @@ const normStep = (join, which) => (view) => {
     <RowStep
       {...view}
       title="normalised"
+      rowFirst
       of={({ layer }) => [{ values: layer[name] }]}
       work={work}
     />
@@ -127,6 +134,12 @@ export function FeedForward(view) {
     };
   }
   return (
-    <RowStep {...view} title="hidden" of={({ layer }) => [{ values: layer.hidden }]} work={work} />
+    <RowStep
+      {...view}
+      title="hidden"
+      rowFirst
+      of={({ layer }) => [{ values: layer.hidden }]}
+      work={work}
+    />
   );
 }

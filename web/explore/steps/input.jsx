@@ -84,6 +84,12 @@ export function Positions(view) {
     };
   }
   return (
-    <RowStep {...view} title="first_input" of={({ run }) => [{ values: run.input }]} work={work} />
+    <RowStep
+      {...view}
+      title="first_input"
+      rowFirst
+      of={({ run }) => [{ values: run.input }]}
+      work={work}
+    />
   );
 }
