@@ -87,6 +87,7 @@ HINTS = {
 
 WARNINGS = {
     "softmax-overflows": "score-differences",
+    "softmax-shift-shared": "score-differences",
     "mask-fill-small": "padding-masks",
     "changes-its-input": "beyond-the-numbers",
     "fails-on-one": "beyond-the-numbers",

@@ -30,10 +30,21 @@ def on_huge_scores(part: str, function: Function, arrays: str) -> Results | None
     return [(probe, result)] if result[_real(probe)].any(axis=-1).all() else None
 
 
+def shares_one_shift(part: str, function: Function, arrays: str, formula: Formula) -> bool:
+    """Whether one query's huge scores spoil the others', for a softmax that does not overflow."""
+    if part not in ATTENDING:
+        return False
+    probe = with_scores(part, HUGE_SCORES)
+    asking = probe.arguments["x" if part == "multi_head" else "q"][..., 0]
+    asking[0, 1:] = asking[1:] = 0
+    result = _result(part, function, arrays, probe)
+    return result is None or not agrees(formula, probe, result)
+
+
 def warnings(
     part: str, function: Function, arrays: str, formula: Formula, in_torch: bool
 ) -> list[str]:
-    """All but the overflow, which `on_huge_scores` tells."""
+    """All but the two about huge scores."""
     with redirect_stdout(Printed()):
         found = {
             "mask-fill-small": part == "masked_attention" and _leaks(part, function, arrays),

@@ -153,7 +153,8 @@ def _stopped(attempt: Attempt, run: Run) -> Report:
     if run.progress:
         if found.kind == "exception":
             notes.append(text("diagnose.note.limit" if attempt.sound else "diagnose.note.raised"))
-            if not (LIBRARY.has_torch or attempt.run.results):
+            lacks_a_name = "NameError" in found.message  # one of torch's is "needs-torch"
+            if not (LIBRARY.has_torch or attempt.run.results or lacks_a_name):
                 notes.append(text("diagnose.note.no-torch"))
         return Report(part, "unchecked", problem=found, notes=notes, printed=run.printed)
     if found.kind == "random":
@@ -177,7 +178,11 @@ def _tried_further(attempt: Attempt, proof_seconds: float | None) -> Report:
     if huge and not agrees(formula, *huge[0]):
         return _unnamed(attempt, huge)
     warnings = fragility.warnings(part, function, arrays, formula, attempt.in_torch)
-    report = replace(report, warnings=["softmax-overflows"] * (huge is None) + warnings)
+    if huge is None:
+        warnings.insert(0, "softmax-overflows")
+    elif fragility.shares_one_shift(part, function, arrays, formula):
+        warnings.insert(0, "softmax-shift-shared")
+    report = replace(report, warnings=warnings)
     if report.verdict == "correct" and attempt.in_torch and proof_seconds:
         return _with_proof(attempt, report, proof_seconds)
     return report

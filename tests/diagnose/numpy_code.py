@@ -87,6 +87,7 @@ EDITS = {
         },
         "causal": {WEIGHTS: CAUSAL},
         "softmax-overflows": {"s - s.max(axis, keepdims=True)": "s"},
+        "softmax-shift-shared": {"s.max(axis, keepdims=True)": "s.max()"},
         "changes-its-input": {SCALE: "", "scores = ": "q /= np.sqrt(q.shape[-1])\n    scores = "},
         "fails-on-one": {"weights @ v": "np.squeeze(weights @ v)"},
         "?": {"(scores)": "(np.clip(scores, -6, 6))"},

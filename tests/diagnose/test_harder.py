@@ -204,6 +204,14 @@ def in_float32(function):
             in_float32(attention(softmax=lambda s: by_hand(s, 1e-9), fill=-1e4)),
             "softmax-overflows",
         ),
+        *(
+            (part, wrap(attention(softmax=softmax)), "softmax-shift-shared")
+            for part, wrap in [*((part, in_float32) for part in ATTENDING), ("multi_head", heads)]
+            for softmax in (
+                lambda s: by_hand(s - s.max()),
+                lambda s: by_hand(s - s.amax((-2, -1), True)).nan_to_num(),
+            )
+        ),
         ("masked_attention", attention(fill=-20), "mask-fill-small"),
         ("masked_attention", attention(fill=-100), "mask-fill-small"),
         (

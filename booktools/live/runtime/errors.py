@@ -32,6 +32,8 @@ def told(error: BaseException, words: Mapping[str, str]) -> Item:
     if isinstance(error, AssertionError) and not message:
         message = words["assertion"]
     heading = [("text", items.shortened(str(message)))]
+    if isinstance(error, SyntaxError) and error.msg.startswith("invalid character"):
+        places.append(items.note(words["punctuation"]))
     return items.card("error", type(error).__name__, heading, *places)
 
 

@@ -20,6 +20,20 @@ from encoder_lib.messages import set_language
 
 #: A prelude imports only what the book's own code uses, and a reader's edit may want more.
 AT_HAND = {"__name__": "__main__", "sp": sympy} | {n: getattr(proof, n) for n in proof.__all__}
+HEARD = "_show_verdict"
+
+
+class _Verdicts(ast.NodeTransformer):
+    """Shows a verdict that the cell's own lines throw away, so that no "wrong" goes unseen."""
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        node.value = ast.Call(ast.Name(HEARD, ast.Load()), [node.value], [])
+        return ast.fix_missing_locations(node)
+
+    def visit_FunctionDef(self, node: ast.AST) -> ast.AST:
+        return node
+
+    visit_AsyncFunctionDef = visit_ClassDef = visit_FunctionDef
 
 
 def run(request: str, send: Callable[[str], object]) -> str:
@@ -47,6 +61,9 @@ def _run(request: dict[str, Any], send: Callable[[str], object]) -> str:
                 _execute(_parsed(request["prelude"], PRELUDE), PRELUDE, namespace)
             with stand_ins.writing_to(output):
                 set_language(request["language"])  # the prelude may have set the English page's
+                namespace[HEARD] = stand_ins.show_verdict
+                for statement in tree.body[: -1 if isinstance(tree.body[-1], ast.Expr) else None]:
+                    _Verdicts().visit(statement)
                 _finish(_execute(tree, CELL, namespace), stand_ins)
     except BaseException as error:
         if errors.missing_package(error) == "numpy" and not request["hasNumpy"]:

@@ -52,6 +52,10 @@ class StandIns:
             shown = [values.published(one)] if raw else values.shown(one)
             self.output.show(*shown)
 
+    def show_verdict(self, value: Any) -> None:
+        if values.is_verdict(value):
+            self.display(value)
+
     def show_outcome(self, outcome: Proof | Refutation | NotProved) -> None:
         if isinstance(outcome, NotProved):
             self.has_shown = True

@@ -2,14 +2,26 @@
 
 import html
 import sys
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
+
+from sympy import Symbol
 
 from booktools.live.runtime import items
 from booktools.live.runtime.items import Item
 from encoder_lib.messages import text
 from encoder_lib.notebook.claims import sizes_of
 from encoder_lib.proof import NotProved, Proof, Refutation
+
+
+def _is_report(value: Any) -> bool:
+    checker = sys.modules.get("encoder_lib.diagnose.report")  # importing it would need NumPy
+    return checker is not None and isinstance(value, checker.Report)
+
+
+def is_verdict(value: Any) -> bool:
+    return isinstance(value, Proof | Refutation) or _is_report(value)
 
 
 def shown(value: Any) -> list[Item]:
@@ -21,8 +33,7 @@ def shown(value: Any) -> list[Item]:
         results = [one for one in value if isinstance(one, Proof | Refutation)]
         if len(results) == len(value):
             return [item for result in results for item in shown(result)]
-    checker = sys.modules.get("encoder_lib.diagnose.report")  # importing it would need NumPy
-    if checker and isinstance(value, checker.Report):
+    if _is_report(value):
         from booktools.live.runtime.reports import reported
 
         return [reported(value)]
@@ -32,11 +43,27 @@ def shown(value: Any) -> list[Item]:
 
 
 def proved(proof: Proof) -> Item:
-    """The formula states its conditions."""
+    """The formula states the conditions that the kit was given, or needed."""
     sizes = sizes_of([proof])
     level = "fixed" if sizes else "all"
     scope = items.parts(text(f"notebook.scope.{level}", sizes=sizes))
-    return items.card(level, text(f"notebook.level.{level}"), scope, items.tex(proof.latex()))
+    badge = text(f"notebook.level.{level}")
+    return items.card(level, badge, scope, items.tex(proof.latex()), *_declared(proof))
+
+
+def _declared(proof: Proof) -> list[Item]:
+    """What its symbols were declared to be, beyond real. The proof holds for no other values."""
+    names = defaultdict(list)
+    for symbol in sorted(proof.statement.free_symbols, key=str):
+        if type(symbol) is Symbol:
+            given = sorted(symbol._assumptions_orig.items())
+            kinds = [f"{kind}={on}" for kind, on in given if kind not in ("real", "commutative")]
+            names[", ".join(kinds)].append(symbol.name)
+    return [
+        items.sentence(text("notebook.declared", names=", ".join(group), kinds=kinds))
+        for kinds, group in names.items()
+        if kinds
+    ]
 
 
 def refuted(found: Refutation, *more: Item) -> Item:

@@ -222,3 +222,22 @@ def test_the_kit_needs_no_import():
     shown = []
     run(json.dumps(request | {"words": SAID}), shown.append)
     assert [json.loads(item)["tone"] for item in shown] == ["false"]
+
+
+def test_a_verdict_shows_wherever_it_stands():
+    code = f"{ATTENTION}\nfor n in (1, 2):\n    prove_equal(x * n, n * x)\n'ignored'\ny = 1"
+    assert [item["tone"] for item in sent(code)] == ["wrong", "all", "all"]
+
+
+@pytest.mark.parametrize(
+    "kind", ["Symbol('y', positive=True)", "IndexedBase('y', positive=True)[1]"]
+)
+def test_a_proof_says_what_its_symbols_were_declared_to_be(kind):
+    [card] = sent(f"prove_positive({kind} + x**2)")
+    said = "".join(words for _, words in card["items"][1]["parts"])
+    assert said == "For y as declared: positive=True." and len(card["items"]) == 2
+
+
+def test_chinese_punctuation_gets_a_hint():
+    [card] = sent("a，b = 1, 2", language="zh")
+    assert "半角" in card["items"][-1]["text"]
