@@ -309,12 +309,13 @@ def test_the_verdict_the_names_and_the_line(ids, changes, written):
 
 
 def test_every_id_has_a_case():
-    # A module's own weights make these four a matter of naming, or of design.
+    # A module's own weights make the first four a matter of naming, or of design.
     of_functions = {
         "queries-and-keys-swapped",
         "weights-transposed",
         "norms-mixed-up",
         "bias-missing",
+        "softmax-shift-shared",  # in a module, it is reported as an overflow or as wrong
     }
     assert {name for ids, _ in CASES for name in ids.split()} == SECTIONS.keys() - of_functions
 
