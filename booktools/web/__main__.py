@@ -2,6 +2,7 @@
 
 import sys
 
+from booktools.live import python
 from booktools.web import packages
 
 try:
@@ -11,3 +12,4 @@ except packages.Unavailable as error:
         f"{error}\n\nThe packages pinned in web/ could not be fetched. The book builds without "
         "them, but its live cells and its explorer will not run, and will say so."
     )
+python.files()  # now, or the build would wait for it at its end, with a core idle
