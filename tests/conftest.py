@@ -98,3 +98,17 @@ def new_checkout(tmp_path_factory):
 def needs_packages():
     if not packages.present():
         pytest.skip("the packages of web/ are not fetched; run make book")
+
+
+@pytest.fixture(scope="session")
+def trained():
+    """`trained("load_detr")` gives what that loader of `encoder_lib.pretrained` does, or skips."""
+    from encoder_lib import pretrained  # after the hook above, as it imports the model
+
+    def trained(loader):
+        try:
+            return getattr(pretrained, loader)()
+        except pretrained.ModelUnavailable as error:
+            pytest.skip(str(error))
+
+    return trained

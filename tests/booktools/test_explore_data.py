@@ -14,15 +14,12 @@ import torch
 import encoder_lib.pretrained
 from booktools.explore.data import files, manifest, ready
 from booktools.web import packages
-from encoder_lib.pretrained import ModelUnavailable, load_text_encoder
+from encoder_lib.pretrained import ModelUnavailable
 
 
 @pytest.fixture(scope="module")
-def model():
-    try:
-        return load_text_encoder()
-    except ModelUnavailable as error:
-        pytest.skip(str(error))
+def model(trained):
+    return trained("load_text_encoder")
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,6 @@ import torch
 from playwright.sync_api import expect
 
 from booktools.editions import LOCALES, ROOT, read, words
-from encoder_lib.pretrained import ModelUnavailable, load_text_encoder
 
 INSPECT = read(Path(__file__).with_name("inspect.js"))
 SAID = words("en", ROOT / "booktools" / "explore")
@@ -23,11 +22,8 @@ expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
-def model(needs_packages):
-    try:
-        return load_text_encoder()
-    except ModelUnavailable as error:
-        pytest.skip(str(error))
+def model(needs_packages, trained):
+    return trained("load_text_encoder")
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-from encoder_lib.pretrained import ModelUnavailable, load_text_encoder
-
 pytestmark = pytest.mark.usefixtures("needs_packages")
 
 SETTINGS = [{"positions": p, "scaling": s} for p, s in product((True, False), repeat=2)]
@@ -88,11 +86,8 @@ EVERYTHING = """async ([text, settings]) => {
 
 
 @pytest.fixture(scope="module")
-def model():
-    try:
-        return load_text_encoder()
-    except ModelUnavailable as error:
-        pytest.skip(str(error))
+def model(trained):
+    return trained("load_text_encoder")
 
 
 @pytest.fixture

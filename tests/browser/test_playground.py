@@ -16,28 +16,20 @@ from booktools.playground.data import random_vectors, typical_first, weights_by_
 from booktools.playground.panels import MAKING, PANELS, TIRED, WIDE, WITH_FULL_STOP
 from encoder_lib import attention, sinusoidal_encoding
 from encoder_lib.messages import catalogue
-from encoder_lib.pretrained import ModelUnavailable, load_detr, load_text_encoder
 
 expect.set_options(timeout=30_000)  # as long as Playwright waits for anything else
 editions = pytest.mark.parametrize("language", LOCALES)
 
 
-def load(loader):
-    try:
-        return loader()
-    except ModelUnavailable as error:
-        pytest.skip(str(error))
+@pytest.fixture(scope="module")
+def minilm(trained):
+    return trained("load_text_encoder")
 
 
 @pytest.fixture(scope="module")
-def minilm():
-    return load(load_text_encoder)
-
-
-@pytest.fixture(scope="module")
-def shares():
+def shares(trained):
     """What four points of the cup attend to: (layers, rows, columns), in even shares."""
-    detr, points = load(load_detr), [(360, 280), (290, 135), (277, 150), (590, 390)]
+    detr, points = trained("load_detr"), [(360, 280), (290, 135), (277, 150), (590, 390)]
     maps = detr.attention(detr.embed(skimage.data.coffee()), points).mean(dim=2) * 950
     return dict(zip(points, maps, strict=True))
 
