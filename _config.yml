@@ -32,6 +32,7 @@ sphinx:
       - sphinx_book_theme
       - sphinx_exercise
       - booktools.site
+      - booktools.search.page
       - booktools.playground
       - booktools.explore.page
       - booktools.web.licences

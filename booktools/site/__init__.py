@@ -14,7 +14,6 @@ MODULES = (
     "folds",
     "encoder_map",
     "ledger",
-    "search",
     "download",
     "offered",
     "wheel",

@@ -1,0 +1,1 @@
+"""What the search page looks through. Its script is in `web/search`."""

@@ -1,0 +1,50 @@
+// The few sentences of a section that show best why it was found, with the query's words marked.
+import { FORMULA, HAN } from "./pieces.js";
+
+const LENGTH = 230; // in Latin letters; a Chinese character counts as two
+const SENTENCE = new RegExp(
+  String.raw`(?:${FORMULA.source}|.)+?(?:[.?!][”)]?(?= [^a-z\d(])|[。？！][”）]?|$)`,
+  "gsu",
+);
+const ENDED = /[.?!。？！][”)）]?$/;
+const MARKED = 0.3; // the least worth that is marked, as a share of the greatest
+
+const length = (text) =>
+  [...text.replace(FORMULA, "xxxx")].reduce((sum, one) => sum + (HAN.test(one) ? 2 : 1), 0);
+
+/** A text in parts `{ text, marked }`. Terms that touch or overlap share one mark. */
+export function marked(text, { read, sought }) {
+  const least = MARKED * Math.max(...sought.values());
+  const inMark = new Uint8Array(text.length);
+  for (const { term, weight, start, end } of read(text))
+    if (sought.get(term) >= least && weight >= 0.5 && term[0] !== "?") inMark.fill(1, start, end);
+  const parts = [];
+  for (let start = 0, end; start < text.length; start = end) {
+    end = inMark.indexOf(1 - inMark[start], start) >>> 0;
+    parts.push({ text: text.slice(start, end), marked: Boolean(inMark[start]) });
+  }
+  return parts;
+}
+
+/** Whole sentences, so that none leads up to a displayed formula which is not shown. */
+export function excerpt({ prose }, { read, sought }) {
+  const passages = prose.flatMap((paragraph) => {
+    const sentences = paragraph.match(SENTENCE);
+    return sentences.map((text, at) => {
+      const whole = ENDED.test(text) && !/^[a-z]+ /.test(text);
+      for (const next of sentences.slice(at + 1)) {
+        if (!ENDED.test(next) || length(text + next) > LENGTH) break;
+        text += next;
+      }
+      const worth = [...new Set(read(sentences[at]).map(({ term }) => term))].reduce(
+        (sum, term) => sum + (sought.get(term) ?? 0),
+        0.01,
+      );
+      const fullness = Math.min(1, 0.5 + length(text) / LENGTH);
+      return { text: text.trim(), score: worth * fullness * (whole ? 1 : 0.3) };
+    });
+  });
+  // Of two that are nearly as good, the earlier is likelier to introduce the thing.
+  const best = Math.max(...passages.map(({ score }) => score));
+  return passages.find(({ score }) => score >= 0.8 * best)?.text ?? "";
+}
