@@ -5,6 +5,7 @@ from sphinx.util.typing import ExtensionMetadata
 
 MODULES = (
     "translation",
+    "anchors",
     "execution",
     "theme",
     "icons",
