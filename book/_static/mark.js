@@ -39,7 +39,10 @@
     const matches = [...whole.matchAll(any)].reverse();
     for (const { 0: word, index } of matches)
       for (const [node, start] of texts) {
-        const [from, to] = [Math.max(0, index - start), Math.min(node.length, index + word.length - start)];
+        const [from, to] = [
+          Math.max(0, index - start),
+          Math.min(node.length, index + word.length - start),
+        ];
         const inFormula = node.parentElement.closest(".math");
         if (from >= to || (inFormula && to - from < node.length)) continue;
         if (!inFormula) node.splitText(to);
@@ -54,7 +57,9 @@
   const counts = blocks.map(markIn);
   if (!section.querySelector("mark.found"))
     wrap([...heading.childNodes].filter((node) => !node.matches?.(".headerlink")));
-  const best = heading.querySelector("mark.found") ? heading : blocks[counts.indexOf(Math.max(...counts))];
+  const best = heading.querySelector("mark.found")
+    ? heading
+    : blocks[counts.indexOf(Math.max(...counts))];
 
   /** The heading at the top, if the best block is then on the screen too. */
   function land() {

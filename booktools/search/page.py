@@ -44,7 +44,7 @@ def book_text(app: Sphinx) -> dict:
             listed.append(page | asdict(section))
     leads = {
         label: places.get((name, app.env.metadata[name].get("homes", {}).get(target)))
-        for label, (name, target) in app.env.domains.standard_domain.anonlabels.items()
+        for label, (name, target) in app.env.domaindata["std"]["anonlabels"].items()
         if name in app.env.found_docs
     }
     book, edition = Path(app.srcdir, "book"), language(app.config)

@@ -13,7 +13,10 @@ NOT_SEEN = (
     " .diagnosis, .figure-download"
 )
 SECTIONS = "section:has(> :is(h1, h2, h3, h4)), dl.py"
-PROSE = "p, .claim-plain, tr"
+PROSE = "p, .claim-plain, tr, section > div.math"
+ENDED = re.compile(r"[.?!。？！][”)）]?$")
+#: A displayed formula that is short enough to stand in a line, and the punctuation after it.
+ONE_LINE = re.compile(r"\\\[\s*((?:(?!\\begin|\\\\).){1,160}?)\s*([.,]?)\s*\\\]$")
 IMPORT = re.compile(r"^(from|import) .*", re.MULTILINE)
 
 
@@ -40,6 +43,26 @@ def take(section: Tag, selector: str) -> list[Tag]:
     return [element.extract() for element in section.select(selector)]
 
 
+def paragraphs(section: Tag) -> list[str]:
+    """A sentence that runs through a displayed formula stays one, if the formula is short."""
+    found: list[str] = []
+    runs_on = False
+    for block in section.select(PROSE):
+        text = text_of(block)
+        if block.name == "div" and "math" in block["class"]:
+            formula = ONE_LINE.search(text)
+            runs_on = bool(formula and found and not ENDED.search(found[-1]))
+            if formula and runs_on:
+                found[-1] += rf" \({formula[1]}\){formula[2]}"
+        elif runs_on and not ENDED.search(found[-1]):
+            found[-1] += f" {text}"
+            runs_on = False
+        elif text and not block.find_parent(["tr", "p"]):
+            found.append(text)
+            runs_on = False
+    return found
+
+
 def kind_of(section: Tag, heading: Tag) -> str:
     if section.name == "dl":
         return "reference"
@@ -62,7 +85,6 @@ def sections(body: str) -> tuple[list[Section], dict[str, str]]:
         number = "".join(map(text_of, take(heading, ".section-number")))
         listings = "\n".join(pre.get_text() for pre in take(section.extract(), "pre"))
         take(section, "table.numbers, thead")
-        blocks = [block for block in section.select(PROSE) if not block.find_parent(["tr", "p"])]
         found.append(
             Section(
                 anchor=anchor,
@@ -70,7 +92,7 @@ def sections(body: str) -> tuple[list[Section], dict[str, str]]:
                 heading=text_of(heading),
                 parent=text_of(above).lstrip("0123456789. ") if above else "",
                 kind=kind_of(section, heading),
-                prose=[text for text in map(text_of, blocks) if text],
+                prose=paragraphs(section),
                 code=" ".join(sorted({*re.findall(r"[A-Za-z]\w{3,}", IMPORT.sub("", listings))})),
             )
         )

@@ -54,6 +54,8 @@ def test_without_the_packages_the_book_builds_and_says_what_is_missing(new_check
     assert build.returncode == 0, build.stderr
     page = read(checkout.root / "_build" / "draft" / "html" / "book" / "en" / "explore.html")
     assert "built without the packages" in page and "_static/explore" not in page
+    page = read(checkout.root / "_build" / "draft" / "html" / "book" / "en" / "search.html")
+    assert "built without the packages" in page and "search.js" not in page
 
 
 def test_serve_listens_on_loopback_and_names_a_port_that_is_taken(site):

@@ -1,38 +1,7 @@
 """What a reader does: search, change language, unfold a solution, download."""
 
-from urllib.parse import quote
-
 import nbformat
 import pytest
-
-
-def hits(page):
-    return page.locator("#search-hits h2 a").evaluate_all("a => a.map(x => x.getAttribute('href'))")
-
-
-@pytest.mark.parametrize(
-    ("language", "query", "chapter"),
-    [
-        ("zh", "位置编码", "positional-encoding"),
-        ("zh", "旋转矩阵", "shift-is-rotation"),
-        ("zh", "层归一化", "layer-norm"),
-        ("en", "layer norm", "layer-norm"),
-        ("en", "Layer Normalization", "layer-norm"),
-        ("en", "rotation", "shift-is-rotation"),
-    ],
-)
-def test_search_puts_the_chapter_first(visit, site_url, lands, language, query, chapter):
-    page = visit(f"book/{language}/search.html?q={quote(query)}")
-    assert hits(page)[0] == f"{chapter}.html"
-    links = page.locator("#search-hits a").evaluate_all("a => a.map(x => x.href)")
-    assert all(lands(link.removeprefix(site_url)) for link in links)
-
-
-@pytest.mark.parametrize("query", ["<img src=x onerror=alert(1)>", "(((*\\zzz", "qqqq zzzz"])
-def test_a_query_stays_text(visit, query):
-    page = visit(f"book/en/search.html?q={quote(query)}")
-    assert page.input_value(".bd-search-container input") == query
-    assert "Nothing matches" in page.inner_text("#search-status")
 
 
 def test_on_a_phone_a_reader_opens_the_contents_changes_language_and_searches(visit):
@@ -45,7 +14,7 @@ def test_on_a_phone_a_reader_opens_the_contents_changes_language_and_searches(vi
     page.keyboard.type("掩码")
     page.keyboard.press("Enter")
     page.wait_for_url("**/book/zh/search.html?q=*")
-    assert "attention-matrix.html" in hits(page)[:3]
+    assert page.locator("#search-hits a").first.get_attribute("href").startswith("attention-matrix")
 
 
 def test_without_scripts_a_solution_unfolds_and_the_notebook_downloads(visit):

@@ -1,23 +1,30 @@
 // The few sentences of a section that show best why it was found, with the query's words marked.
 import { FORMULA, HAN } from "./pieces.js";
+import { isManner, WORD } from "./terms.js";
 
 const LENGTH = 230; // in Latin letters; a Chinese character counts as two
 const SENTENCE = new RegExp(
   String.raw`(?:${FORMULA.source}|.)+?(?:[.?!][”)]?(?= [^a-z\d(])|[。？！][”）]?|$)`,
   "gsu",
 );
-const ENDED = /[.?!。？！][”)）]?$/;
+const ENDED = /([.?!。？！][”)）]?|\\\),?)$/;
 const MARKED = 0.3; // the least worth that is marked, as a share of the greatest
 
 const length = (text) =>
   [...text.replace(FORMULA, "xxxx")].reduce((sum, one) => sum + (HAN.test(one) ? 2 : 1), 0);
 
-/** A text in parts `{ text, marked }`. Terms that touch or overlap share one mark. */
-export function marked(text, { read, sought }) {
+/** The terms of a text that are worth a mark. */
+function matches(text, { read, sought }) {
   const least = MARKED * Math.max(...sought.values());
+  return read(text).filter(
+    ({ term, weight }) => sought.get(term) >= least && weight >= WORD && !isManner(term),
+  );
+}
+
+/** A text in parts `{ text, marked }`. Terms that touch or overlap share one mark. */
+export function marked(text, found) {
   const inMark = new Uint8Array(text.length);
-  for (const { term, weight, start, end } of read(text))
-    if (sought.get(term) >= least && weight >= 0.5 && term[0] !== "?") inMark.fill(1, start, end);
+  for (const { start, end } of matches(text, found)) inMark.fill(1, start, end);
   const parts = [];
   for (let start = 0, end; start < text.length; start = end) {
     end = inMark.indexOf(1 - inMark[start], start) >>> 0;
@@ -27,7 +34,7 @@ export function marked(text, { read, sought }) {
 }
 
 /** Whole sentences, so that none leads up to a displayed formula which is not shown. */
-export function excerpt({ prose }, { read, sought }) {
+export function excerpt({ prose }, found) {
   const passages = prose.flatMap((paragraph) => {
     const sentences = paragraph.match(SENTENCE);
     return sentences.map((text, at) => {
@@ -36,8 +43,8 @@ export function excerpt({ prose }, { read, sought }) {
         if (!ENDED.test(next) || length(text + next) > LENGTH) break;
         text += next;
       }
-      const worth = [...new Set(read(sentences[at]).map(({ term }) => term))].reduce(
-        (sum, term) => sum + (sought.get(term) ?? 0),
+      const worth = [...new Set(matches(sentences[at], found).map(({ term }) => term))].reduce(
+        (sum, term) => sum + found.sought.get(term),
         0.01,
       );
       const fullness = Math.min(1, 0.5 + length(text) / LENGTH);

@@ -24,6 +24,7 @@ export function stem(word) {
 const typed = (tex) =>
   tex
     .slice(2, -2)
+    .replaceAll("\\top", "t")
     .replace(/\\(text|mathrm|operatorname)\b|[\^}]/g, "")
     .replace(/_\{+/g, "_");
 
@@ -37,6 +38,13 @@ export function pieces(text) {
       return pieces(typed(found)).map((piece) => ({ ...piece, start, end }));
     const word = found.normalize("NFKC").toLowerCase().replace("_", "");
     const han = HAN.test(word);
-    return { word, form: han ? word : stem(word), han, start, end, breaks: !han || starts.has(start) };
+    return {
+      word,
+      form: han ? word : stem(word),
+      han,
+      start,
+      end,
+      breaks: !han || starts.has(start),
+    };
   });
 }

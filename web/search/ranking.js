@@ -1,15 +1,25 @@
 // The sections that answer a query, best first.
 //
-// A section scores for its text (BM25), and for its signpost that is most like the query. Its
-// signposts are its heading, and the questions and the glossary's terms that lead to it. They
+// A section scores for its text (BM25), and as much for its signpost that is most like the query.
+// Its signposts are its heading, and the questions and the glossary's terms that lead to it. They
 // put the section that explains a thing above those that only use the word.
 import MiniSearch from "minisearch";
 
 import { speller } from "./spelling.js";
-import { reader } from "./terms.js";
+import { isManner, reader, WORD } from "./terms.js";
 
-export const P = { heading: 3, question: 2, chapter: 1, parent: 1, answer:1, k: 2, b: 0.5, post: 1, own: 0.5, qpow:1, second: 0.15, text: 1, wterm: 1, wsub: 0.7, wq: 1, wh: 0.9, page: 0.2, opening: 1.05, exercises: 0.6, reference: 0.6, ctx: 0.5, meaning: 1 };
-const WEAKEST = 0.3; // of the best score
+/** How many times each part of a section counts in its text; the others count once. */
+const TIMES = { heading: 3, question: 2 };
+/** What a signpost is worth. A subject is a term of the chapter that its opening names. */
+const WORTH = { question: 1, heading: 0.9, term: 0.85, subject: 0.7 };
+const KIND = { opening: 1.1, section: 1, exercises: 0.6, reference: 0.6 };
+/** In so small a book many an everyday word is rare, so only a term of the glossary tells more. */
+const RAREST = 4;
+const WEAKEST = 0.15; // the least score that is listed, as a share of the best
+
+const NUMBER = /^\s*(?:chapter|section|§|第)?\s*(\d+(?:\.\d+)?)\s*[.章节]?\s*$/;
+
+const total = (values) => [...values].reduce((sum, value) => sum + value, 0);
 
 /** Each term once, at its greatest weight. */
 function weights(terms) {
@@ -18,90 +28,94 @@ function weights(terms) {
   return best;
 }
 
-const total = (values) => [...values].reduce((sum, value) => sum + value, 0);
+/** How much of the query a signpost has, and how little else; with more for being just the query. */
+function likeness(sought, post) {
+  const shared = [...sought.keys()].filter((term) => post.has(term));
+  if (shared.every(isManner)) return 0;
+  const share = (of) => total(shared.map((term) => of.get(term))) / total(of.values());
+  const like = share(sought) * share(post) ** 0.4;
+  return like + 0.6 * like ** 8;
+}
 
 export function finder({ sections, terms, questions }) {
   const read = reader(terms);
-  const leadTo = (entries, at) => entries.filter(({ section }) => section === at);
+  const leadTo = (entries, id) => entries.filter(({ section }) => section === id);
+  const wordings = (entries) => entries.flatMap(({ names }) => names);
+
+  const texts = sections.map(({ heading, chapter, parent, prose, code }, id) => {
+    const [asked, named] = [leadTo(questions, id), leadTo(terms, id)];
+    const once = [chapter, parent, code, ...prose, ...wordings(named)];
+    return [
+      ...Array(TIMES.heading).fill(heading),
+      ...Array(TIMES.question).fill(wordings(asked)).flat(),
+      ...once,
+      ...[...asked, ...named].map(({ text }) => text),
+    ];
+  });
   const index = new MiniSearch({
     fields: ["text"],
-    tokenize: (text) => text.split(" "),
-    processTerm: (term) => term,
-    searchOptions: { bm25: { k: P.k, b: P.b, d: 0 } },
+    extractField: (id, field) => (field === "id" ? id : texts[id].join("\n")),
+    tokenize: (text) => read(text).map(({ term }) => term),
+    searchOptions: { tokenize: (term) => [term], bm25: { k: 2, b: 0.5, d: 0 } },
   });
-  /** The terms that a chapter explains and names in its opening. */
-  function subjects({ page, heading, prose }) {
-    const opening = weights(read([heading, ...prose].join(" ")));
-    return terms.filter(({ section }, at) => sections[section]?.page === page && opening.has(`@${at}`));
-  }
-  const texts = [];
-  const signposts = sections.map((section, id) => {
-    const [asked, named] = [leadTo(questions, id), leadTo(terms, id)];
-    const parts = [
-      [P.heading, section.heading],
-      [P.chapter, section.chapter],
-      [P.parent, section.parent],
-      [1, section.code],
-      ...section.prose.map((text) => [1, text]),
-      ...asked.flatMap(({ names, text }) => [[P.question, names.join(" ")], [P.answer, text]]),
-      ...named.map(({ names, text }) => [P.meaning, `${names.join(", ")} ${text}`]),
-    ];
-    texts.push(...parts.map(([, text]) => text));
-    const repeated = parts.map(([times, text]) =>
-      `${read(text).map(({ term }) => term).join(" ")} `.repeat(times));
-    index.add({ id, text: repeated.join("") });
-    const post = (worth) => (text) => ({ worth, terms: weights(read(text)) });
-    return [
-      post(P.wh)(section.heading),
-      ...asked.flatMap(({ names }) => names.map(post(P.wq))),
-      ...named.flatMap(({ names }) => names.map(post(P.wterm))),
-      ...(section.kind === "opening" ? subjects(section) : []).flatMap(({ names }) => names.map(post(P.wsub))),
-    ];
-  });
-  const spell = speller(texts, terms.flatMap(({ names }) => names));
+  index.addAll([...sections.keys()]);
+  const spell = speller(texts.flat(), wordings(terms));
 
   const looked = new Map();
   function lookUp(term) {
     if (!looked.has(term)) {
       const hits = index.search(term);
-      const rarity = hits.length && Math.log(1 + sections.length / hits.length);
-      looked.set(term, { rarity, scores: new Map(hits.map(({ id, score }) => [id, score])) });
+      const rarity = Math.log(1 + sections.length / hits.length);
+      const telling = hits.length && Math.min(rarity, term[0] === "@" ? Infinity : RAREST);
+      looked.set(term, {
+        telling,
+        scores: new Map(hits.map(({ id, score }) => [id, score / rarity])),
+      });
     }
     return looked.get(term);
   }
-  const worthOf = (terms) => new Map([...terms].map(([t, weight]) => [t, weight * lookUp(t).rarity]));
+  /** A text's terms, each with how much it tells. */
+  const worths = (text) =>
+    new Map(
+      [...weights(read(text))].map(([term, weight]) => [term, weight * lookUp(term).telling]),
+    );
 
-  /** From 0 to 1: how much of the query a signpost has, and how little else. */
-  function likeness(sought, post, id) {
-    const own = (post.own ??= worthOf(post.terms));
-    const shared = [...sought.keys()].filter((term) => own.has(term));
-    if (!shared.length) return 0;
-    const share = (of) => total(shared.map((term) => of.get(term))) / total(of.values());
-    const inText = [...sought].filter(([t]) => !own.has(t) && lookUp(t).scores.has(id));
-    const covered = share(sought) + P.ctx * total(inText.map(([, w]) => w)) / total(sought.values());
-    return post.worth * covered ** P.qpow * share(own) ** P.own;
+  function subjects({ kind, page, heading, prose }) {
+    const named = weights(kind === "opening" ? read([heading, ...prose].join("\n")) : []);
+    return terms.filter(
+      ({ section }, at) => sections[section]?.page === page && named.has(`@${at}`),
+    );
   }
+  const signposts = sections.map((section, id) =>
+    Object.entries({
+      heading: [section.heading],
+      question: wordings(leadTo(questions, id)),
+      term: wordings(leadTo(terms, id)),
+      subject: wordings(subjects(section)),
+    }).flatMap(([kind, texts]) => texts.map((text) => [WORTH[kind], worths(text)])),
+  );
 
   return (query) => {
     const { text, changes } = spell(query);
-    const asked = [...weights(read(text))].filter(([term]) => lookUp(term).rarity);
-    const sought = worthOf(asked);
+    const sought = worths(text);
+    const inText = sections.map((_, id) =>
+      total([...sought].map(([term, worth]) => worth * (lookUp(term).scores.get(id) ?? 0))),
+    );
+    // A character or two in common is chance.
+    const says = ({ term, weight }) => weight >= WORD && lookUp(term).telling;
+    const most = read(text).some(says) ? Math.max(...inText) : 0;
+    const number = `${text.match(NUMBER)?.[1]}.`;
     const scored = sections.map((section, id) => {
-      const inText = total(asked.map(([t, weight]) => weight * (lookUp(t).scores.get(id) ?? 0)));
-      const [first, second = 0] = signposts[id].map((post) => likeness(sought, post, id)).sort((a, b) => b - a);
-      return { section, inText, posted: first + P.second * second };
+      const posted = Math.max(
+        ...signposts[id].map(([worth, post]) => worth * likeness(sought, post)),
+      );
+      if (section.number === number) return { section, score: Infinity };
+      return { section, score: most && KIND[section.kind] * (inText[id] / most + posted) };
     });
-    const most = Math.max(...scored.map(({ inText }) => inText));
-    if (!most) return { hits: [], sought, changes };
-    for (const hit of scored)
-      hit.score = (P[hit.section.kind] ?? 1) * (P.text * hit.inText / most + P.post * hit.posted);
-    const pages = Map.groupBy(scored, ({ section }) => section.page);
-    for (const group of pages.values()) {
-      const top = group.map(({ score }) => score).sort((a, b) => b - a).slice(0, 3);
-      for (const hit of group) hit.score *= 1 + P.page * total(top) / 3;
-    }
     scored.sort((a, b) => b.score - a.score);
-    const hits = scored.filter(({ score }) => score > WEAKEST * scored[0].score);
+    const hits = scored.filter(
+      ({ score }) => score === Infinity || score > WEAKEST * scored[0].score,
+    );
     return { hits: hits.map(({ section }) => section), sought, changes, read };
   };
 }

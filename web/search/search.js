@@ -18,14 +18,17 @@ function element(tag, children, properties = {}) {
   return made;
 }
 
-const withMarks = (parts) => parts.map(({ text, marked }) => (marked ? element("mark", [text]) : text));
+const withMarks = (parts) =>
+  parts.map(({ text, marked }) => (marked ? element("mark", [text]) : text));
 
 /** The link tells `_static/mark.js` which words to mark. */
 function hit(section) {
   const heading = marked(section.heading, found);
   const passage = marked(excerpt(section, found), found);
   const words = [...passage, ...heading].filter((part) => part.marked).map(({ text }) => text);
-  const marks = new URLSearchParams([...new Set(words.length ? words : [""])].map((word) => ["mark", word]));
+  const marks = new URLSearchParams(
+    [...new Set(words.length ? words : [""])].map((word) => ["mark", word]),
+  );
   const href = `${section.page}.html?${marks}#${section.anchor}`;
   const number = section.number && `${section.number} `;
   const path = [section.kind === "opening" ? "" : section.chapter, section.parent];
@@ -76,7 +79,11 @@ field.form.addEventListener("submit", (event) => {
   update();
   list.querySelector("a")?.focus({ preventScroll: true }); // which puts a phone's keyboard away
 });
-more.addEventListener("click", () => showUpTo(list.children.length + SHOWN)[0].querySelector("a").focus());
+more.addEventListener("click", () =>
+  showUpTo(list.children.length + SHOWN)[0]
+    .querySelector("a")
+    .focus(),
+);
 
 field.value = (new URLSearchParams(location.search).get("q") ?? "").slice(0, field.maxLength);
 if (!field.value) field.focus();

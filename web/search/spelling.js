@@ -21,6 +21,8 @@ export function speller(texts, names) {
     else counts.update(joined(name), (count = 0) => count + 20);
   }
   const known = new Set(Array.from(counts.keys(), (word) => stem(word)));
+  const technical = new Set(names.flatMap(pieces).map(({ form }) => form));
+  const oneWordNames = new Set(names.map((name) => name.toLowerCase()));
   const whole = texts.join(" ");
   const likeliest = (options) => options.sort((a, b) => a.cost - b.cost || b.count - a.count)[0];
 
@@ -37,7 +39,7 @@ export function speller(texts, names) {
   const endings = (word) =>
     [...counts.atPrefix(word)].map(([read, count]) => ({ read, count, cost: 1 }));
 
-  /** Words run together, cut into as few as will do. */
+  /** Words run together, cut into as few as will do. One must be in a name: overview is no view. */
   function cuts(word) {
     const best = [[]];
     for (let end = 2; end <= word.length; end++)
@@ -48,7 +50,7 @@ export function speller(texts, names) {
           best[end] = [...best[start], part];
       }
     const parts = best[word.length];
-    if (!parts || word.length < 3 * parts.length) return [];
+    if (!parts?.some((part) => technical.has(stem(part)) && !isAsking(part))) return [];
     return [{ read: parts.join(" "), count: 0, cost: 1 + parts.length / 10 }];
   }
 
@@ -57,12 +59,23 @@ export function speller(texts, names) {
     return likeliest([...slips(word), ...endings(word), ...cuts(word)])?.read ?? word;
   }
 
+  /** A word typed in two: "d k", "RMS norm", "em bedding". The second half is looked ahead to. */
+  function rejoin(apart, first, second) {
+    if (first.length === 1 && whole.includes(`${first}_${second}`)) return `${first}_`;
+    const isWord = (word) => known.has(stem(word)) || isAsking(word);
+    const named = oneWordNames.has(first + second);
+    return named || (counts.has(first + second) && !(isWord(first) && isWord(second)))
+      ? first
+      : apart;
+  }
+
   const times = (text) => whole.split(text).length - 1;
 
   /** A name with one wrong character, which makes no word with those beside it. */
   function wrongCharacter(run) {
     const words = [...segmenter.segment(run)].filter(({ segment }) => segment.length > 1);
-    const inWord = (at) => words.some(({ index, segment }) => index <= at && at < index + segment.length);
+    const inWord = (at) =>
+      words.some(({ index, segment }) => index <= at && at < index + segment.length);
     for (let size = Math.min(run.length, LONGEST_NAME); size >= 2; size--)
       for (let at = 0; at + size <= run.length; at++) {
         const typed = run.slice(at, at + size);
@@ -91,9 +104,8 @@ export function speller(texts, names) {
     const text = query
       .normalize("NFKC")
       .toLowerCase()
-      .replace(/(?<![a-z_])([a-z]) ([a-z]+)/g, (apart, letter, word) =>
-        whole.includes(`${letter}_${word}`) ? `${letter}_${word}` : apart,
-      )
+      .replaceAll("^", "")
+      .replace(/(?<![a-z_])([a-z]+)[ -]+(?=([a-z]+))/g, rejoin)
       .replace(/[a-z]+|\p{Script=Han}+/gu, mend);
     return { text, changes };
   };

@@ -5,7 +5,7 @@ import { pieces, stem } from "./pieces.js";
 const ASKING = new Set(
   `a about an and are as at be between by can could did do does doesn don explain explained for from
   get has have how i if in into is it its just me mean meaning my need of on or please really s should
-  so than that the their them there they this to use used using vs was we what whats when where
+  so t than that the their them there they this to use used using vs was we what whats when where
   which will with work would you your
   的 了 吗 呢 啊 吧 是 在 里 中 和 与 跟 或 还 就 都 也 要 会 能 有 个 把 被 给 对 用 做 为 啥 咋 我 你 它
   这 那 么 到底 究竟 什么 怎么 怎样 怎么样 如何 哪 哪个 哪些 哪里 还是 一个 这个 那个 我的 我们 可以 需要
@@ -21,8 +21,19 @@ const MANNERS = [
   "purpose role 作用 用处 干嘛",
 ].map((words) => words.split(" "));
 /** How much a term says, beside a word's 1. */
-const WEIGHT = { inName: 0.25, acrossWords: 0.4, character: 0.2, lone: 0.5, manner: 0.6 };
+const WEIGHT = {
+  inName: 0.2,
+  acrossWords: 0.3,
+  character: 0.2,
+  lone: 0.5,
+  manner: 0.6,
+  identifier: 2,
+};
 
+/** The least weight of a term that stands for a whole word. */
+export const WORD = 0.5;
+
+export const isManner = (term) => term[0] === "?";
 const key = (run) => run.map(({ form }) => form).join("");
 
 /** Gives a function from a text to its terms: `{ term, weight, start, end }`, in the text's order. */
@@ -49,7 +60,7 @@ export function reader(glossary) {
 
   /** The pieces in runs: a name, or else a word. */
   function* runs(all) {
-    for (let at = 0; at < all.length; ) {
+    for (let at = 0; at < all.length;) {
       let { name, size } = nameAt(all, at) ?? { size: 1 };
       while (!name && all[at + size]?.breaks === false && !nameAt(all, at + size)) size++;
       yield { name, run: all.slice(at, (at += size)) };
@@ -62,8 +73,8 @@ export function reader(glossary) {
       terms.push({ term, weight, start: first.start, end: last.end });
     let before; // the last piece, which may make a Chinese word with the next
     for (const { name, run } of runs(pieces(text))) {
-      if (name) add(name, name[0] === "?" ? WEIGHT.manner : 1, run[0], run.at(-1));
-      if (name ? name[0] === "?" : ASKING.has(key(run))) continue;
+      if (name) add(name, isManner(name) ? WEIGHT.manner : 1, run[0], run.at(-1));
+      if (name ? isManner(name) : ASKING.has(key(run))) continue;
       const share = (name ? WEIGHT.inName : 1) / (run[0].han ? Math.max(1, run.length - 1) : 1);
       run.forEach((piece, at) => {
         const inner = name && nameAt(run, at, run.length - Math.max(at, 1));
@@ -73,6 +84,8 @@ export function reader(glossary) {
         // Dictionaries cut technical Chinese unevenly, so each pair of characters is a term.
         if (piece.han && before?.han && before.end === piece.start)
           add(before.form + piece.form, at ? share : WEIGHT.acrossWords, before, piece);
+        if (before?.end === piece.start - 1 && text[before.end] === "_")
+          add(`${before.form}_${piece.form}`, WEIGHT.identifier, before, piece);
         before = piece;
       });
     }
@@ -81,4 +94,3 @@ export function reader(glossary) {
 }
 
 export const isAsking = (word) => ASKING.has(stem(word));
-export {WEIGHT};
