@@ -110,7 +110,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if failed := [build.name for build in builds if build.exitcode != 0]:
         print(f"The build failed ({', '.join(failed)}); the cause is above.", file=sys.stderr)
         return 1
-    for language in reversed(languages):  # so that the root's index.html is the English one
+    for language in reversed(languages):  # of a file that both make, the English one is kept
         shutil.copytree(out / language / "html", site, dirs_exist_ok=True)
     print(f"The book is at {site / 'index.html'}")
     return 0

@@ -6,6 +6,8 @@ from sphinx.util.typing import ExtensionMetadata
 MODULES = (
     "translation",
     "anchors",
+    "place",
+    "tooltips",
     "execution",
     "theme",
     "icons",

@@ -1,6 +1,8 @@
-"""Give a section the same id in both editions: the one that its English heading makes."""
+"""Give a section the same id in both editions, that of its English heading, and keep old ids."""
 
+import tomllib
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +16,7 @@ from sphinx.errors import ExtensionError
 from sphinx.transforms import SphinxTransform
 
 from booktools.editions import read
+from booktools.site.pages import language
 
 
 class Heading(NamedTuple):
@@ -48,24 +51,48 @@ def sections(parent: nodes.Element, depth: int = 1) -> Iterator[tuple[int, nodes
             yield from sections(child, depth + 1)
 
 
+def check_pairing(docname: str, document: nodes.document, english: list[Heading]) -> None:
+    wanted = [("#" * heading.depth, heading.title) for heading in english]
+    found = [("#" * depth, section[0].astext()) for depth, section in sections(document)]
+    for theirs, ours in zip_longest(wanted, found, fillvalue=("nothing",)):
+        if theirs[0] != ours[0]:
+            raise ExtensionError(
+                f"{docname}: the headings do not pair with the English page's. "
+                f"It has {' '.join(ours)} where that has {' '.join(theirs)}"
+            )
+
+
+def lasting_ids(
+    document: nodes.document, english: list[Heading]
+) -> Iterator[tuple[nodes.Element, list[str]]]:
+    """Each section and footnote mark, and its ids. None of them depends on the page's order."""
+    for heading, (_, section) in zip(english, sections(document), strict=True):
+        labels = [document.nameids[name] for name in section["names"] if document.nametypes[name]]
+        yield section, [*dict.fromkeys([heading.id, *labels])]
+    for footnote in document.findall(nodes.footnote):
+        marks = [document.ids[id] for id in footnote["backrefs"]]
+        first = f"{footnote['ids'][0]}-mark"
+        footnote["backrefs"] = [f"{first}-{n + 1}" if n else first for n in range(len(marks))]
+        yield from zip(marks, ([id] for id in footnote["backrefs"]), strict=True)
+
+
+@cache
+def old_anchors() -> dict[str, dict[str, dict[str, str]]]:
+    """By edition and page, each id of the past, and today's id of the thing that it named."""
+    return tomllib.loads(read(Path(__file__).with_name("old_anchors.toml")))
+
+
 class ShareIds(SphinxTransform):
     default_priority = 700  # after footnotes have their ids, before Sphinx notes any
 
     def apply(self, **kwargs: Any) -> None:
         page = Path(self.env.doc2path(self.env.docname))
         english = [*headings(page.parents[1] / "en" / page.name, self.env.myst_config)]
-        here = [*sections(self.document)]
-        wanted = [("#" * heading.depth, heading.title) for heading in english]
-        found = [("#" * depth, section[0].astext()) for depth, section in here]
-        for theirs, ours in zip_longest(wanted, found, fillvalue=("nothing",)):
-            if theirs[0] != ours[0]:
-                raise ExtensionError(
-                    f"{self.env.docname}: the headings do not pair with the English page's. "
-                    f"It has {' '.join(ours)} where that has {' '.join(theirs)}"
-                )
-        for heading, (_, section) in zip(english, here, strict=True):
-            section["ids"] = [*dict.fromkeys([heading.id, *section["ids"]])]
-            self.document.ids[heading.id] = section
+        check_pairing(self.env.docname, self.document, english)
+        old = old_anchors()[language(self.config)].get(page.stem, {})
+        for node, ids in list(lasting_ids(self.document, english)):
+            node["ids"] = ids + [id for id, today in old.items() if today in ids]
+            self.document.ids.update(dict.fromkeys(node["ids"], node))
 
 
 def setup(app: Sphinx) -> None:

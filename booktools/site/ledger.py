@@ -46,7 +46,8 @@ def read_claim(element: Tag, docname: str) -> dict:
     place = f"{docname}.html#{claim['id']}"
     link = f'<a href="{escape(Path(place).name)}">{plain}</a>'
     name = f"<p><code>{escape(claim['id'])}</code></p>"
-    row = f"<li>{level} {link}<details>{folded}{name}</details></li>"
+    fold = f"<details>{folded}{name}</details>"
+    row = f'<li data-level="{badge_of(claim)}">{level} {link}{fold}</li>'
     shared = [str(link["data-file"]) for link in element.select(".claim-shared [data-file]")]
     return claim | {"page": place, "row": row, "shared": shared}
 
@@ -85,14 +86,18 @@ def badge_of(claim: dict) -> str:
     return "example" if claim.get("example") else claim["level"]
 
 
+def badges(claims: list[dict], edition: str) -> dict[str, str]:
+    """The badges that these claims have, strongest first, and their words."""
+    used = set(map(badge_of, claims))
+    return {name: catalogue()[f"notebook.level.{name}"][edition] for name in KINDS if name in used}
+
+
 def summary(claims: list[dict], edition: str) -> str:
     counts = Counter(map(badge_of, claims))
-    badges = {name: catalogue()[f"notebook.level.{name}"][edition] for name in KINDS}
     items = [f"<li><b>{len(claims)}</b> {words(edition)['ledger_total']}</li>"]
     items += [
-        f'<li class="claim-{name}"><b>{counts[name]}</b> {badges[name]}</li>'
-        for name in KINDS
-        if counts[name]
+        f'<li class="claim-{name}"><b>{counts[name]}</b> {badge}</li>'
+        for name, badge in badges(claims, edition).items()
     ]
     return f'<ul class="ledger-summary">{"".join(items)}</ul>'
 
@@ -110,14 +115,28 @@ def shared_code(app: Sphinx) -> Iterator[str]:
 
 def fill(app: Sphinx, doctree: nodes.document, docname: str) -> None:
     for node in list(doctree.findall(ledger)):
-        parts = [summary(every_claim(app.env), language(app.config))]
-        for name, claims in by_page(app.env).items():
-            title = escape(numbered_title(app.env, name))
-            parts.append(f'<h2><a href="{Path(name).name}.html">{title}</a></h2>')
-            parts.append(f"<ul>{''.join(claim['row'] for claim in claims)}</ul>")
-        parts += shared_code(app)
-        html = f'<div class="ledger">{"".join(parts)}</div>'
+        claims, edition = every_claim(app.env), language(app.config)
+        chapters = [
+            {"name": Path(name).name, "title": numbered_title(app.env, name), "claims": its_claims}
+            for name, its_claims in by_page(app.env).items()
+        ]
+        context = {
+            "words": words(edition),
+            "summary": summary(claims, edition),
+            "badges": badges(claims, edition),
+            "chapters": chapters,
+            "shared_code": "".join(shared_code(app)),
+        }
+        html = app.builder.templates.render("ledger.html", context)
         node.replace_self(nodes.raw(text=html, format="html"))
+
+
+def add_filter(
+    app: Sphinx, pagename: str, template: str, context: dict, doctree: nodes.document | None
+) -> None:
+    if 'class="ledger-filter"' in context.get("body", ""):
+        # Before MathJax, so that the filter reads the formulas as they were typed.
+        app.add_js_file("ledger.js", priority=400, loading_method="defer")
 
 
 def write_json(app: Sphinx, exception: Exception | None) -> None:
@@ -137,4 +156,5 @@ def setup(app: Sphinx) -> None:
     app.connect("doctree-read", collect)
     app.connect("env-check-consistency", refuse_duplicates)
     app.connect("doctree-resolved", fill)
+    app.connect("html-page-context", add_filter)
     app.connect("build-finished", write_json)

@@ -201,7 +201,7 @@ def test_without_make_a_claim_that_was_not_run_is_tried_again(new_checkout):
 def test_an_id_used_twice_and_markup_that_stays_as_typed_are_refused(new_checkout):
     checkout = tiny_book(new_checkout)
     faults = {
-        "en": '\n```{code-cell} ipython3\nclaim("it-ran", "holds")\n```\n',
+        "en": '\n```{code-cell} ipython3\nclaim("it-ran", "holds")\n```\n\n## Again\n',
         "zh": "\n**注意：**这里\n\n```{cell}\n```\n\n(it-ran)=\n## Again\n\n```{note} A `title`\n",
     }
     for language, more in faults.items():
