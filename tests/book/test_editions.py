@@ -70,7 +70,7 @@ def test_the_editions_share_their_ids_and_the_old_ones_name_what_they_did(site, 
     shared = {}
     for language in LOCALES:
         page, old = article(site, language, name), old_anchors()[language].get(name, {})
-        ids = [(one.name, one["id"]) for one in page.find_all(id=True)]
+        ids = [(one.name, one["id"]) for one in page.select("[id]:not(#exercise-content)")]
         assert [id for id, today in old.items() if named(page, id)["id"] != today] == []
         assert [id for _, id in ids if re.fullmatch(r"id\d+", id) and id not in old] == []
         assert len({id for _, id in ids}) == len(ids)

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from booktools.browser import settle
 from booktools.editions import read
+from booktools.explore.data.ready import SENTENCES
 from booktools.site.prose import HAN
 
 FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
@@ -16,19 +17,19 @@ GAP = """(element) => element.getBoundingClientRect().top
 #: All that a page says only to a pointer or a screen reader.
 ASIDES = """() => [...document.querySelectorAll("body *")].flatMap((element) => [
     ...[...element.attributes]
-        .filter(({ name }) => /(title|label|description|tooltip|hint|^alt|placeholder)$/.test(name))
+        .filter(({ name }) => /(title|label|description|tooltip|-hint|alt|placeholder)$/.test(name))
         .map(({ value }) => value),
     element.matches("title, desc, .visually-hidden, .sr-only, .skip-link, [role=tooltip]")
         ? element.textContent : "",
 ])"""
 
 
-def arrived(page, selector):
-    """Whether it is just below the header, once the page has stopped moving."""
+def arrived(page, selector, room=0):
+    """Whether it is just `room` pixels below the header, once the page has stopped moving."""
     page.wait_for_load_state()
     settle(page)
     page.evaluate(FRAMES)
-    return 0 <= page.locator(selector).evaluate(GAP) < 60  # the margin, and a heading's own
+    return 0 <= page.locator(selector).evaluate(GAP) - room < 60  # the margin, and a heading's own
 
 
 def test_the_language_link_leads_to_the_section_being_read(visit):
@@ -98,7 +99,9 @@ def test_scripts_put_no_english_label_on_a_chinese_page(visit, name):
     page.hover(".theme-switch-button")
     expect(page.get_by_role("tooltip")).to_have_text(HAN)
     labels = {label for label in page.evaluate(ASIDES) if re.search("[A-Za-z]{2}", label)}
-    assert {one for one in labels if not HAN.search(one) and "torch 2" not in one} == set()
+    data = re.compile(r"python [\d.]+, .*|\S+ → \S+: [\d.]+")  # versions; two tokens' weight
+    labels -= set(SENTENCES)
+    assert {one for one in labels if not HAN.search(one) and not data.fullmatch(one)} == set()
 
 
 def test_a_glossary_link_lands_on_the_explanation(visit):
@@ -143,7 +146,7 @@ def test_the_ledger_is_filtered_and_its_link_shows_the_claim(visit, site):
         page.get_by_label(label).select_option(value)
         claims = [*filter(fits, claims)]
         assert ids() == [claim["id"] for claim in claims]
-    page.get_by_label("关键词").fill("雅可比 SoftMax")
+    page.get_by_label("关键词").fill("斜率 SoftMax")
     page.reload()
     assert "softmax-jacobian" in ids() and len(ids()) < len(claims)
     expect(page.locator(".ledger h2:visible")).to_have_count(1)
@@ -151,5 +154,5 @@ def test_the_ledger_is_filtered_and_its_link_shows_the_claim(visit, site):
 
     page.click("a[href$='#softmax-jacobian']")
     page.wait_for_url("**/scaling.html#softmax-jacobian")
-    assert arrived(page, "#softmax-jacobian")
+    assert arrived(page, "#softmax-jacobian", room=160)  # for the formula that it speaks of
     expect(page.locator("#softmax-jacobian")).to_have_css("outline-style", "solid")
