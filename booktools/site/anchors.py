@@ -87,7 +87,8 @@ class ShareIds(SphinxTransform):
 
     def apply(self, **kwargs: Any) -> None:
         page = Path(self.env.doc2path(self.env.docname))
-        english = [*headings(page.parents[1] / "en" / page.name, self.env.myst_config)]
+        myst = self.env.myst_config  # type: ignore[attr-defined]
+        english = [*headings(page.parents[1] / "en" / page.name, myst)]
         check_pairing(self.env.docname, self.document, english)
         old = old_anchors()[language(self.config)].get(page.stem, {})
         for node, ids in list(lasting_ids(self.document, english)):
