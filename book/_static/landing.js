@@ -17,6 +17,10 @@
     let left;
     function show() {
       place.scrollIntoView({ behavior: "instant" });
+      const quoted = place.querySelector("mark.quoted"); // by the search
+      if (quoted?.getBoundingClientRect().bottom > 0.85 * innerHeight) {
+        quoted.scrollIntoView({ behavior: "instant", block: "center" });
+      }
       left = { scrollY, layout: layout() };
     }
     show();
@@ -34,9 +38,8 @@
     addEventListener("scroll", scrolled, { signal });
   }
 
-  // After a reload or Back the browser restores the place, and with `mark` the search shows it.
-  const isNew = performance.getEntriesByType("navigation")[0].type === "navigate";
-  if (isNew && !new URLSearchParams(location.search).has("mark")) land();
+  // After a reload or Back the browser restores the place.
+  if (performance.getEntriesByType("navigation")[0].type === "navigate") land();
   addEventListener("click", (event) => {
     const link = event.target.closest("a[href^='#']");
     if (link) setTimeout(() => link.hash === location.hash && land());

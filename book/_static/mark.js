@@ -1,8 +1,8 @@
-// Arriving from the search: mark the words of `?mark=` in the section of `#`, and bring them in view.
+// Arriving from the search: mark the words of `?mark=` in the section of `#`. See landing.js too.
 (() => {
   const asked = new URLSearchParams(location.search).getAll("mark").slice(0, 20);
   if (!asked.length) return;
-  const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
+  const target = document.getElementById(location.hash.slice(1));
   const section = target?.closest("section, dl.py");
   if (!section) return;
   const heading = section.querySelector("h1, h2, h3, h4, .sig-name");
@@ -57,21 +57,7 @@
   const counts = blocks.map(markIn);
   if (!section.querySelector("mark.found"))
     wrap([...heading.childNodes].filter((node) => !node.matches?.(".headerlink")));
-  const best = heading.querySelector("mark.found")
-    ? heading
-    : blocks[counts.indexOf(Math.max(...counts))];
-
-  /** The heading at the top, if the best block is then on the screen too. */
-  function land() {
-    section.scrollIntoView({ behavior: "instant" });
-    const mark = best.querySelector("mark.found") ?? best;
-    if (mark.getBoundingClientRect().bottom > 0.85 * innerHeight)
-      mark.scrollIntoView({ behavior: "instant", block: "center" });
-  }
-  if (performance.getEntriesByType("navigation")[0]?.type !== "navigate") return; // Back restores
-  // Formulas and figures go on changing the page's height, until the reader takes over.
-  const observer = new ResizeObserver(land);
-  observer.observe(section.closest("article"));
-  for (const type of ["wheel", "pointerdown", "keydown"])
-    addEventListener(type, () => observer.disconnect(), { once: true, passive: true });
+  // Unless the heading has a mark, the block with the most words is the one that the hit quoted.
+  if (!heading.querySelector("mark.found"))
+    blocks[counts.indexOf(Math.max(...counts))].querySelector("mark.found").classList.add("quoted");
 })();

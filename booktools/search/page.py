@@ -70,7 +70,8 @@ def search_page(app: Sphinx) -> Iterator[tuple[str, dict, str]]:
 
 def setup(app: Sphinx) -> None:
     app.add_css_file("search.css", priority=900)
-    app.add_js_file("mark.js", loading_method="defer")  # before MathJax, to read the formulas' TeX
+    # Before landing.js, and before MathJax takes the formulas' TeX away.
+    app.add_js_file("mark.js", priority=400, loading_method="defer")
     app.connect("builder-inited", switch_off_sphinx_search)
     app.connect("html-page-context", collect)
     app.connect("html-collect-pages", search_page)

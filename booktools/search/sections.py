@@ -10,7 +10,7 @@ from booktools.site.pages import parse
 NOT_SEEN = (
     "details, script, style, template, nav, .headerlink, .toctree-wrapper, .footnote-reference,"
     " .label, .caption-number, .needs-notebook, .playground, .explorer, .ledger, .attempt,"
-    " .diagnosis, .figure-download"
+    " .diagnosis, .figure-download, .ledger-filter"
 )
 SECTIONS = "section:has(> :is(h1, h2, h3, h4)), dl.py"
 PROSE = "p, .claim-plain, tr, section > div.math"

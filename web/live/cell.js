@@ -138,6 +138,7 @@ export class Cell {
         parent,
         code: this.#code,
         label: WORDS.editor,
+        deleted: WORDS.deleted,
         hint: WORDS.keys,
         onChange: (code) => this.#change(code),
         onRun: () => this.#run(),

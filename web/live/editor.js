@@ -4,7 +4,7 @@ import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirro
 import { pythonLanguage } from "@codemirror/lang-python";
 import { bracketMatching, HighlightStyle, indentOnInput } from "@codemirror/language";
 import { indentUnit, syntaxHighlighting } from "@codemirror/language";
-import { StateEffect, StateField } from "@codemirror/state";
+import { EditorState, StateEffect, StateField } from "@codemirror/state";
 import { Decoration, EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
@@ -35,7 +35,7 @@ const marked = StateField.define({
   provide: (field) => EditorView.decorations.from(field),
 });
 
-export function createEditor({ parent, code, label, hint, onChange, onRun }) {
+export function createEditor({ parent, code, label, hint, deleted, onChange, onRun }) {
   const run = () => (onRun(), true);
   const view = new EditorView({
     parent,
@@ -57,6 +57,7 @@ export function createEditor({ parent, code, label, hint, onChange, onRun }) {
       bracketMatching(),
       syntaxHighlighting(COLOURS),
       marked,
+      EditorState.phrases.of({ "Selection deleted": deleted }),
       EditorView.contentAttributes.of({ "aria-label": label, "aria-description": hint }),
       EditorView.updateListener.of(
         (update) => update.docChanged && onChange(`${update.state.doc}`),
