@@ -102,7 +102,7 @@ def test_only_the_prose_in_view_is_quoted(visit, language):
     expect(page.locator(".search-excerpt mjx-container").first).to_be_visible()
     assert not re.search(r"\\[(a-z]", page.inner_text("#search-hits"))
     # A table's cells stay apart.
-    assert "LayerNorm · LayerNorm" in quotable
+    assert "RoPE · RoPE" in quotable
 
 
 @pytest.mark.parametrize(
@@ -155,9 +155,9 @@ def test_more_hits_are_shown_when_asked(visit):
 
 @pytest.mark.parametrize("width", [1280, 375])
 def test_the_magnifier_covers_no_letter(visit, width):
-    page = visit("book/en/search.html", width)
-    page.locator(".search-button__button:visible").first.click()
-    for form in (".bd-search-container form", "#pst-search-dialog form"):
+    for name, form in (("search", ".bd-search-container form"), ("glossary", "dialog[open] form")):
+        page = visit(f"book/en/{name}.html", width)
+        page.locator(".search-button__button:visible").first.click()
         icon, field = (page.locator(f"{form} {part}").bounding_box() for part in ("i", "input"))
         assert icon["width"] > 0 and icon["x"] + icon["width"] <= field["x"]
 

@@ -11,11 +11,12 @@ const PIECE = new RegExp(
 export const segmenter = new Intl.Segmenter("zh", { granularity: "word" });
 const stems = new Map();
 
-/** One form for a word's endings and spellings; but an encoder is not an encoding. */
+/** One form for a word's endings and spellings, but encoder is not encoding, nor token tokenise. */
 export function stem(word) {
   if (!stems.has(word)) {
     const american = word.replace(/(?<=...)is(?=e|ing|at)/, "iz");
-    stems.set(word, /ers?$/.test(word) ? american.replace(/s$/, "") : stemmer(american));
+    const kept = american.match(/^.*er(?=s?$)|^tokeniz/);
+    stems.set(word, kept?.[0] ?? stemmer(american));
   }
   return stems.get(word);
 }

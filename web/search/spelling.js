@@ -5,6 +5,7 @@ import { HAN, pieces, segmenter, stem } from "./pieces.js";
 import { isAsking } from "./terms.js";
 
 const LONGEST_NAME = 7; // characters
+const NAME_COUNTS = 20; // as so many uses of a word
 
 const letters = (word) => [...word].sort().join("");
 const joined = (name) => pieces(name).reduce((all, { word }) => all + word, "");
@@ -16,11 +17,13 @@ export function speller(texts, names) {
     for (const word of text.toLowerCase().match(/[a-z]+/g) ?? [])
       counts.update(word, (count = 0) => count + 1);
   const chinese = new SearchableMap();
+  const known = new Set(Array.from(counts.keys(), (word) => stem(word)));
+  const runTogether = new Map();
   for (const name of names) {
     if (HAN.test(name)) chinese.set(name, 1);
-    else counts.update(joined(name), (count = 0) => count + 20);
+    else runTogether.set(joined(name), name.toLowerCase());
   }
-  const known = new Set(Array.from(counts.keys(), (word) => stem(word)));
+  for (const word of runTogether.keys()) counts.update(word, (count = 0) => count + NAME_COUNTS);
   const technical = new Set(names.flatMap(pieces).map(({ form }) => form));
   const oneWordNames = new Set(names.map((name) => name.toLowerCase()));
   const whole = texts.join(" ");
@@ -32,7 +35,7 @@ export function speller(texts, names) {
       .map(([read, [count, cost]]) => ({
         read,
         count,
-        cost: letters(read) === letters(word) ? 0.9 : cost + (read[0] !== word[0]) / 2,
+        cost: cost && letters(read) === letters(word) ? 0.9 : cost + (read[0] !== word[0]) / 2,
       }))
       .filter(({ cost }) => cost <= (word.length > 6 ? 2 : word.length > 4 ? 1.5 : 1));
 
@@ -56,7 +59,8 @@ export function speller(texts, names) {
 
   function english(word) {
     if (word.length < 3 || known.has(stem(word)) || isAsking(word)) return word;
-    return likeliest([...slips(word), ...endings(word), ...cuts(word)])?.read ?? word;
+    const { read = word } = likeliest([...slips(word), ...endings(word), ...cuts(word)]) ?? {};
+    return known.has(stem(read)) ? read : (runTogether.get(read) ?? read);
   }
 
   /** A word typed in two: "d k", "RMS norm", "em bedding". The second half is looked ahead to. */
