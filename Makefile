@@ -6,7 +6,8 @@ BIN := .venv/bin
 RUN := $(BIN)/python -m
 # One process to a core, each with one thread. A notebook's cells stay in one process.
 PYTEST := OMP_NUM_THREADS=1 PYTHONPATH="$(CURDIR)/booktools/reuse/recorder" $(RUN) pytest \
-	-c pyproject.toml -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	-c pyproject.toml -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder \
+	-p tests.kernels.forking
 INSTALLED := .venv/installed
 # Or each kernel and child process compiles the library again.
 unexport PYTHONDONTWRITEBYTECODE
