@@ -5,7 +5,7 @@ Everything runs in float64, whatever the code asks for, and dropout drops nothin
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -17,7 +17,6 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map
 
 from encoder_lib.diagnose.examination.copying import on_the_cpu, storage_of
 from encoder_lib.diagnose.examination.limits import MOST_OPERATIONS
@@ -33,6 +32,7 @@ from encoder_lib.diagnose.examination.tape import (
     View,
 )
 from encoder_lib.diagnose.problems import in_library
+from encoder_lib.nested import leaves, mapped
 
 aten = torch.ops.aten
 PLUMBING = (str(Path(torch.__file__).parent), str(Path(__file__).parents[1]))
@@ -128,9 +128,9 @@ class Recorder(TorchDispatchMode):
     def _compute(self, func: Any, args: Any, kwargs: Any) -> Any:
         name = func.overloadpacket.__name__.strip("_")
         written = kwargs.get("out", args[0]) if func._schema.is_mutable else None
-        args, kwargs = tree_map(lambda a: a if a is written else self._widened(a), (args, kwargs))
+        args, kwargs = mapped(lambda a: a if a is written else self._widened(a), (args, kwargs))
         shape_only = name.endswith("_like") or name.startswith("new_")
-        tensors = [] if shape_only else list(filter(torch.is_tensor, tree_leaves((args, kwargs))))
+        tensors = [] if shape_only else list(filter(torch.is_tensor, leaves((args, kwargs))))
         nodes = [node for each in tensors if (node := self.live.get(storage_of(each)))]
         origin = self._origin_of([t for t in tensors if storage_of(t) not in self.live], name)
         self._notice(name, args, origin)
@@ -140,7 +140,7 @@ class Recorder(TorchDispatchMode):
         embeds = origin.from_ids and name in LOOKUPS and any(t.is_floating_point() for t in tensors)
         if not nodes and not embeds:
             result = func(*args, **kwargs)
-            for each in filter(torch.is_tensor, tree_leaves(result)):
+            for each in filter(torch.is_tensor, leaves(result)):
                 self._new_constant(each, origin)
             return result
         operation = self._operation(func, args, kwargs, written, _product(name, args, self.live))
@@ -148,7 +148,7 @@ class Recorder(TorchDispatchMode):
         scored = (
             operation.product == "scores" if operation.product else any(n.scored for n in nodes)
         )
-        for each in filter(torch.is_tensor, tree_leaves(result)):
+        for each in filter(torch.is_tensor, leaves(result)):
             self._new_node(each, operation).scored = scored
             operation.results.append(self.view(each))  # type: ignore[arg-type]
         if len(self.tape.nodes) > (MOST_OPERATIONS if self.until is None else self.until):
@@ -169,12 +169,13 @@ class Recorder(TorchDispatchMode):
                 overwritten = noted
             return noted
 
-        arguments = tree_map(operand, (args, kwargs))
-        stack = tuple((frame.f_code, frame.f_lasti) for frame in self._frames())
+        arguments = mapped(operand, (args, kwargs))
+        frames = list(self._frames())
+        stack = tuple((frame.f_code, frame.f_lasti) for frame in frames)
         self.visits[stack, func] += 1
         site = stack, func, self.visits[stack, func]
-        callers = self._callers(with_locals=product == "scores")
-        return Operation(func, arguments, overwritten, product, self._place(), site, callers)
+        callers = self._callers(frames, with_locals=product == "scores")
+        return Operation(func, arguments, overwritten, product, _place_among(frames), site, callers)
 
     def _pressed(self, result: Any, product: Product | None) -> Any:
         if product == "projection" and self.pressure.on_projections != 1:
@@ -245,13 +246,11 @@ class Recorder(TorchDispatchMode):
             frame = frame.f_back
 
     def _place(self) -> Place | None:
-        """The reader's line, or else a library's other than torch."""
-        frame = max(self._frames(), key=lambda each: _rank(each.f_code.co_filename), default=None)
-        return frame and _place_of(frame)
+        return _place_among(self._frames())
 
-    def _callers(self, with_locals: bool) -> list[Caller]:
+    def _callers(self, frames: list[FrameType], with_locals: bool) -> list[Caller]:
         callers = []
-        for frame in self._frames():
+        for frame in frames:
             if frame.f_code.co_name == "forward":
                 held = filter(torch.is_tensor, frame.f_locals.values()) if with_locals else ()
                 roots = self._origin_of(
@@ -264,6 +263,12 @@ class Recorder(TorchDispatchMode):
 def _module_of(frame: FrameType) -> torch.nn.Module | None:
     first = frame.f_locals.get("".join(frame.f_code.co_varnames[:1]))
     return first if isinstance(first, torch.nn.Module) else None
+
+
+def _place_among(frames: Iterable[FrameType]) -> Place | None:
+    """The reader's line, or else a library's other than torch."""
+    frame = max(frames, key=lambda each: _rank(each.f_code.co_filename), default=None)
+    return frame and _place_of(frame)
 
 
 def _place_of(frame: FrameType) -> Place | None:

@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map
 
 from encoder_lib.diagnose.formulas import Array
+from encoder_lib.nested import leaves, mapped
 
 Place = tuple[str, int]  # a file and a line number
 Product = Literal["projection", "scores", "mixing"]  # x W, q kᵀ, and the weights times v
@@ -136,7 +136,7 @@ class Operation:
 
     @cached_property
     def operands(self) -> list[Any]:
-        return tree_leaves(self.arguments)
+        return leaves(self.arguments)
 
     def run(self, flats: dict[Node, Tensor]) -> None:
         """Add the results to `flats`. An operand that is not there keeps its recorded numbers."""
@@ -150,8 +150,8 @@ class Operation:
                 return operand
             return value.clone() if operand is self.overwritten else value
 
-        positional, keywords = tree_map(tensor, self.arguments)
-        returned = tree_leaves(self.function(*positional, **keywords))
+        positional, keywords = mapped(tensor, self.arguments)
+        returned = leaves(self.function(*positional, **keywords))
         for view, value in zip(self.results, filter(torch.is_tensor, returned), strict=True):
             before = self.overwritten.node if isinstance(self.overwritten, View) else view.node
             flat = flats.get(before, before.flat).clone()
