@@ -45,7 +45,7 @@ class Server:
         script = Path(__file__).with_name("server.py")
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", script, str(theirs.fileno()), *modules],
+                [sys.executable, script, str(theirs.fileno()), *modules],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
             )

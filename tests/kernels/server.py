@@ -38,4 +38,5 @@ def serve(requests, modules):
 
 
 if __name__ == "__main__":
+    del sys.path[0]  # this folder; -P would keep IPython from adding the notebook's too
     serve(Connection(int(sys.argv[1])), sys.argv[2:])
