@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar
 
-from matplotlib import rc_context
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -22,13 +22,15 @@ _in_force: ContextVar[object] = ContextVar("in_force", default=None)
 def _under_settings(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
     def call(self: "StyledFigure | StyledAxes", /, *args: Any, **kwargs: Any) -> Any:
-        if _in_force.get() is self.settings:  # one call makes thousands, and a context is slow
+        if _in_force.get() is self.settings:  # one call makes thousands
             return method(self, *args, **kwargs)
+        before = {key: rcParams[key] for key in self.settings}  # `rc_context` would copy them all
         outer = _in_force.set(self.settings)
         try:
-            with rc_context(self.settings):
-                return method(self, *args, **kwargs)
+            rcParams.update(self.settings)
+            return method(self, *args, **kwargs)
         finally:
+            rcParams.update(before)
             _in_force.reset(outer)
 
     return call
