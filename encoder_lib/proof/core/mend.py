@@ -106,6 +106,8 @@ def _compared(left: sp.Expr, right: sp.Expr) -> sp.Expr | None:
 
 
 def _signed(number: sp.Expr, positive: bool) -> bool | None:
+    if not number.is_number:  # SymPy's answer too, and of a sum the question is slow
+        return None
     if not _rounded(number):
         return _has_sign(number, positive)
     low, high = enclosure(number) or (0, 0)
