@@ -68,7 +68,7 @@ def test_a_kernel_that_is_stopped_is_gone(server, tmp_path):
 
 
 def test_a_kernel_ends_with_its_server(server, start):
-    with open(os.pidfd_open(start().km.provisioner.pid)) as ending:
+    with open(os.pidfd_open(start().km.provisioner.pid), "rb") as ending:
         server.close()
         assert select([ending], [], [], 60)[0]
 
