@@ -40,10 +40,11 @@ def attach(
     html = render(panel, edition, version(app))
     context["body"] = body[:start] + body[start:].replace("</figure>", f"</figure>\n{html}", 1)
     app.add_css_file("playground/playground.css")
-    for script in ("playground", panel.kind):
+    for script in ("files", "playground", panel.kind):
         app.add_js_file(f"playground/{script}.js", loading_method="defer")
 
 
 def setup(app: Sphinx) -> None:
+    app.add_js_file("playground/sliders.js", loading_method="defer")  # for the explorer's too
     # Late, so that neither the search nor the notebooks to download see a panel.
     app.connect("html-page-context", attach, priority=900)

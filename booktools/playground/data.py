@@ -2,6 +2,7 @@
 
 import json
 import math
+import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -61,10 +62,15 @@ def random_vectors(keys: int, width: int) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def weights_by_width(
-    q: torch.Tensor, k: torch.Tensor, widths: Sequence[int], scale: float | None
+    q: torch.Tensor, k: torch.Tensor, widths: Sequence[int], power: float
 ) -> torch.Tensor:
-    """(draws, widths, keys). A narrow head takes the first entries of a wide head's vectors."""
-    heads = [encoder_lib.attention(q[..., :d], k[..., :d], k[..., :1], scale=scale) for d in widths]
+    """(draws, widths, keys), with the scores divided by the width to that power.
+
+    A narrow head takes the first entries of a wide head's vectors.
+    """
+    heads = [
+        encoder_lib.attention(q[..., :d], k[..., :d], k[..., :1], scale=d**-power) for d in widths
+    ]
     return torch.cat([weights for _, weights in heads], dim=1)
 
 
@@ -77,8 +83,8 @@ def typical_first(sides: Iterable[torch.Tensor]) -> list[int]:
 
 def softmax(folder: Path, widths: Sequence[int], keys: int) -> None:
     q, k = random_vectors(keys, max(widths))
-    scales = {"raw": 1, "scaled": None}
-    sides = {side: weights_by_width(q, k, widths, scale) for side, scale in scales.items()}
+    powers = {"raw": 0, "scaled": 0.5, "overscaled": 1}
+    sides = {side: weights_by_width(q, k, widths, power) for side, power in powers.items()}
     shown = typical_first(sides.values())[:DRAWS_SHOWN]
     numbers = {
         side: {
@@ -94,30 +100,44 @@ def clocks(folder: Path, d_model: int, hands: int) -> None:
     save(folder / "numbers.js", omega=frequencies(d_model)[:hands].tolist())
 
 
-def photo(folder: Path, rows: int, columns: int, layers: int, shares: Sequence[float]) -> None:
-    """For each layer one picture: a grid of tiles, each the map of the cell at that place."""
+def photo(
+    folder: Path, rows: int, columns: int, layers: int, heads: int, shares: Sequence[float]
+) -> None:
+    """The photograph, its objects, and the maps of each head and of each layer's mean."""
     model, image = load_detr(device="auto"), Image.fromarray(skimage.data.coffee())
     image.save(folder / "photo.jpg", quality=85)
+    tokens = model.embed(image)
+    palette = colormaps["inferno"](np.linspace(0, 1, COLOURS), bytes=True)[:, :3]
+    objects = [
+        {"label": label, "score": score, "box": np.divide(box, 2 * image.size).clip(0, 1).tolist()}
+        for label, score, box in model.detect(tokens)[0]
+    ]
+    save(folder / "numbers.js", palette=palette.tolist(), objects=objects)
+
     centres = [
         ((column + 0.5) * image.width / columns, (row + 0.5) * image.height / rows)
         for row, column in np.ndindex(rows, columns)
     ]
-    weights = model.attention(model.embed(image), centres).mean(dim=2).cpu()
-    # (layers, query's row, query's column, key's row, key's column)
-    maps = rows * columns * weights.view(rows, columns, layers, rows, columns).movedim(2, 0)
+    weights = model.attention(tokens, centres).cpu().unflatten(0, (rows, columns))
+    for layer in range(layers):
+        maps = rows * columns * weights[:, :, layer]
+        save_maps(folder / f"{layer}", maps.mean(dim=2), shares, palette)
+        for head in range(heads):
+            save_maps(folder / f"{layer}-{head}", maps[:, :, head], shares, palette)
 
+
+def save_maps(stem: Path, maps: torch.Tensor, shares: Sequence[float], palette: np.ndarray) -> None:
+    """A picture whose tiles are the maps of the cells at their places, and each map's peak.
+
+    `maps` is (query's row, query's column, key's row, key's column), in even shares.
+    """
     low, high = shares[0], shares[-1]
     levels = (maps.clamp(low, high) / low).log() / math.log(high / low) * (COLOURS - 1)
-    palette = colormaps["inferno"](np.linspace(0, 1, COLOURS), bytes=True)[:, :3]
-    for layer, tiles in enumerate(levels.round().byte()):
-        sheet = Image.fromarray(tiles.transpose(1, 2).reshape(rows**2, columns**2).numpy())
-        sheet.putpalette(palette.tobytes())
-        sheet.save(folder / f"{layer}.png")
+    tiles = levels.round().byte().transpose(1, 2).flatten(2).flatten(0, 1)
+    sheet = Image.fromarray(tiles.numpy())
+    sheet.putpalette(palette.tobytes())
+    sheet.save(stem.with_suffix(".png"), compress_type=zlib.Z_FILTERED)  # the smallest, on noise
 
-    largest, favourite = maps.flatten(3).max(dim=-1)
-    save(
-        folder / "numbers.js",
-        palette=palette.tolist(),
-        favourite=favourite.tolist(),
-        tenths=(10 * largest).round().int().tolist(),
-    )
+    largest, favourite = maps.flatten(2).max(dim=-1)
+    tenths = (10 * largest).round().int()
+    save(stem.with_suffix(".js"), favourite=favourite.tolist(), tenths=tenths.tolist())

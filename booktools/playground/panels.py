@@ -54,7 +54,7 @@ PANELS = {
             "fig-detr-attention",
             "photo",
             # `shares` are the marks of the colour scale, in multiples of an even share.
-            {"rows": 25, "columns": 38, "layers": 6, "shares": [0.5, 1, 2, 4, 8, 16]},
+            {"rows": 25, "columns": 38, "layers": 6, "heads": 8, "shares": [0.5, 1, 2, 4, 8, 16]},
         ),
     )
 }
@@ -74,6 +74,9 @@ def render(panel: Panel, language: str, version: str) -> str:
         for key, message in catalogue().items()
         if key.startswith(prefix)
     }
+    if panel.kind == "photo":  # its boxes have the labels of the chapter's still
+        labels = (key for key in catalogue() if key.startswith("detr.label."))
+        words |= {key.removeprefix("detr."): catalogue()[key][language] for key in labels}
     return TEMPLATES.get_template(f"{panel.kind}.html").render(
         panel.settings, panel=panel, words=words, style=style, version=version
     )

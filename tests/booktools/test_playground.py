@@ -99,17 +99,32 @@ def test_a_sentence_stays_text():
     assert "it &lt;b&gt;bold" in render(panel, "en", "1")
 
 
-def test_the_softmax_panel_opens_on_a_typical_draw(tmp_path):
-    panel = PANELS["scaling"]
-    data.write(panel, tmp_path / "panel")
-    numbers = json.loads(read(tmp_path / "panel" / "numbers.js").partition("=")[2].rstrip(";\n"))
+@pytest.fixture(scope="module")
+def softmax_numbers(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("softmax") / "panel"
+    data.write(PANELS["scaling"], folder)
+    return json.loads(read(folder / "numbers.js").partition("=")[2].rstrip(";\n"))
+
+
+def test_the_softmax_panel_opens_on_a_typical_draw(softmax_numbers):
     q, k = data.random_vectors(8, 1024)
-    for place, width in enumerate(panel.settings["widths"]):
+    for place, width in enumerate(PANELS["scaling"].settings["widths"]):
         dots = (q[..., :width] * k[..., :width]).sum(dim=-1)
-        for side, scores in (("raw", dots), ("scaled", dots / width**0.5)):
-            low, high = scores.softmax(dim=1).amax(dim=1).quantile(torch.tensor([0.1, 0.9]))
-            first = max(numbers[side]["weights"][0][place]) / 1000
+        for side, divisor in {"raw": 1, "scaled": width**0.5, "overscaled": width}.items():
+            largest = (dots / divisor).softmax(dim=1).amax(dim=1)
+            low, high = largest.quantile(torch.tensor([0.1, 0.9]))
+            first = max(softmax_numbers[side]["weights"][0][place]) / 1000
             assert low - 0.001 <= first <= high, (side, width)  # a stored weight is cut
+
+
+def test_the_softmax_panels_lines_are_true_to_its_numbers(softmax_numbers):
+    sides = ("raw", "scaled", "overscaled")
+    raw, scaled, overscaled = (softmax_numbers[side]["largest"] for side in sides)  # thousandths
+    assert raw == sorted(raw) and raw[-1] > 950  # "climbs", "nearly all the weight"
+    assert max(scaled) < 1.25 * min(scaled)  # "about as uneven at every width"
+    assert overscaled == sorted(overscaled, reverse=True)  # "falls"
+    widest = [weight for draw in softmax_numbers["overscaled"]["weights"] for weight in draw[-1]]
+    assert widest == pytest.approx([125] * 160, rel=0.125)  # "nearly 1/8": 4 spreads of 1/32
 
 
 def test_a_stored_weight_rounds_as_the_weight_itself_does():

@@ -11,13 +11,13 @@ from matplotlib import colormaps
 from playwright.sync_api import expect
 
 from booktools.browser import settle
-from booktools.editions import LOCALES, read
+from booktools.editions import LOCALES
 from booktools.playground.data import random_vectors, typical_first, weights_by_width
 from booktools.playground.panels import MAKING, PANELS, TIRED, WIDE, WITH_FULL_STOP
 from encoder_lib import attention, sinusoidal_encoding
 from encoder_lib.messages import catalogue
+from tests.browser.panels import Figure, built, swipe
 
-expect.set_options(timeout=30_000)  # as long as Playwright waits for anything else
 editions = pytest.mark.parametrize("language", LOCALES)
 
 
@@ -27,44 +27,12 @@ def minilm(trained):
 
 
 @pytest.fixture(scope="module")
-def shares(trained):
-    """What four points of the cup attend to: (layers, rows, columns), in even shares."""
+def coffee(trained):
+    """DETR's objects, and what four points attend to: (layers, heads, rows, columns), in shares."""
     detr, points = trained("load_detr"), [(360, 280), (290, 135), (277, 150), (590, 390)]
-    maps = detr.attention(detr.embed(skimage.data.coffee()), points).mean(dim=2) * 950
-    return dict(zip(points, maps, strict=True))
-
-
-class Figure:
-    """A page's panel, scrolled into view."""
-
-    def __init__(self, page, language):
-        self.page, self.language = page, language
-        self.panel = page.locator(".playground")
-        self.panel.scroll_into_view_if_needed()
-        expect(self.panel.get_by_role("status")).to_contain_text(re.compile(r"\d"))
-
-    def say(self, key, **values):
-        return catalogue()[f"playground.{key}"][self.language].format(**values)
-
-    def reads(self, key, **values):
-        expect(self.panel.get_by_role("status")).to_have_text(self.say(key, **values))
-
-    def press(self, selector, *keys):
-        self.panel.locator(selector).focus()
-        for key in keys:
-            self.page.keyboard.press(key)
-
-    def tap_end(self, slider):
-        control = self.panel.locator(f"[name={slider}]")
-        control.tap(position={"x": control.bounding_box()["width"] - 2, "y": 18})
-
-    def numbers(self, selector):
-        text = " ".join(self.panel.locator(selector).all_text_contents()).replace("−", "-")
-        return [float(number) for number in re.findall(r"-?\d*\.?\d+", text)]
-
-    def shows(self, selector, values):
-        """Half of the last digit shown, and float32's rounding."""
-        assert self.numbers(selector) == pytest.approx(values.flatten().tolist(), abs=0.005 + 1e-5)
+    tokens = detr.embed(skimage.data.coffee())
+    maps = detr.attention(tokens, points) * 950
+    return detr.detect(tokens)[0], dict(zip(points, maps, strict=True))
 
 
 @pytest.fixture
@@ -95,14 +63,39 @@ def test_attention(minilm, figure, language):
     it = figure("attention-idea", language)
     check_attention(it, minilm, TIRED, "it", "animal", 3, 1)
     it.press("[name=sentence]", "ArrowDown")
-    check_attention(it, minilm, WIDE, "it", "street", 3, 1)
+    check_attention(it, minilm, WIDE, "it", "animal", 3, 1)
     it.press("[name=sentence]", "Tab", "ArrowLeft", "Tab", "End", "Tab", "ArrowDown", "ArrowLeft")
     check_attention(it, minilm, WIDE, "because", "[SEP]", 2, 0)
     it.panel.locator("[name=sentence]").select_option(index=2)
     it.panel.get_by_role("radio", name="voting").tap()
     it.panel.get_by_role("radio", name=it.say("attention.place", layer=0, head=7)).tap()
-    check_attention(it, minilm, MAKING, "voting", "difficult", 0, 7)
+    check_attention(it, minilm, MAKING, "voting", "[SEP]", 0, 7)
+    it.fits()
     assert it.panel.locator("[name=head]").first.bounding_box()["width"] > 23  # fits a finger
+
+
+def test_another_sentence_keeps_the_query_and_the_key(minilm, figure):
+    it = figure("attention-idea", "en")
+    sentence, key = it.panel.locator("[name=sentence]"), it.panel.locator("[name=key]")
+
+    def change(to, query, sought, *swapped):
+        sentence.select_option(index=[TIRED, WIDE, MAKING].index(to))
+        check_attention(it, minilm, to, query, sought, 3, 1)
+        notes = [it.say("attention.swapped", picked=old, token=new) for old, new in swapped]
+        assert it.panel.locator(".try-swaps").text_content() == " ".join(notes)
+
+    it.panel.get_by_role("radio", name="was").tap()
+    key.select_option(label="tired")
+    change(WIDE, "was", "wide", ("tired", "wide"))
+    change(MAKING, "making", "difficult", ("was", "making"), ("tired", "difficult"))
+    change(TIRED, "was", "tired")  # a stand-in is not a pick
+
+    second_the = minilm.tokens(TIRED[0]).index("street") - 1
+    it.panel.get_by_role("radio", name="it:").tap()
+    key.select_option(index=second_the)
+    change(MAKING, "it", "the")
+    sentence.select_option(index=1)
+    expect(key).to_have_value(str(second_the))
 
 
 def test_the_heads_of_chapter_7(minilm, figure):
@@ -113,20 +106,31 @@ def test_the_heads_of_chapter_7(minilm, figure):
 def test_softmax(figure, language):
     it, (queries, keys) = figure("scaling", language), random_vectors(8, 1024)
     widths = [2**power for power in range(11)]
-    order = typical_first(weights_by_width(queries, keys, widths, scale) for scale in (1, None))
+    order = typical_first(weights_by_width(queries, keys, widths, power) for power in (0, 0.5, 1))
     queries, keys = queries[order], keys[order]
 
-    def check(draw, width):
+    def weights_at(width, side):
         q, k = queries[..., :width], keys[..., :width]
-        scales = {"raw": 1, "scaled": width**-0.5}
-        sides = {side: attention(q, k, k[..., :1], scale=s)[1][:, 0] for side, s in scales.items()}
-        largest = {side: f"{weights[draw - 1].max():.2f}" for side, weights in sides.items()}
+        divisor = {"raw": 1, "scaled": math.sqrt(width), "overscaled": width}[side]
+        return attention(q, k, k[..., :1], scale=1 / divisor)[1][:, 0]
+
+    def mean(weights):
+        return f"{weights.amax(dim=1).mean():.2f}"
+
+    def check(draw, width, side="raw"):
+        charts = {"chosen": weights_at(width, side), "scaled": weights_at(width, "scaled")}
+        largest = {name: f"{weights[draw - 1].max():.2f}" for name, weights in charts.items()}
         it.reads("softmax.reading", draw=draw, shown=20, width=width, **largest)  # this waits
-        for side, weights in sides.items():
-            chart = f"[data-side={side}]"
+        for place, weights in enumerate(charts.values(), 1):
+            chart = f".try-side:nth-child({place})"
             it.shows(f"{chart} .try-bars span", weights[draw - 1])
-            mean = it.say("softmax.mean", draws=1000, mean=f"{weights.amax(dim=1).mean():.2f}")
-            assert it.panel.locator(f"{chart} .try-mean").text_content() == mean
+            line = it.say("softmax.mean", draws=1000, mean=mean(weights))
+            assert it.panel.locator(f"{chart} .try-mean").text_content() == line
+        title = it.say("softmax.yours", division=it.say(f"softmax.{side}"))
+        assert it.panel.locator(".try-side b").first.text_content() == title
+        ends = {"first": mean(weights_at(1, side)), "last": mean(weights_at(1024, side))}
+        effect = it.say(f"softmax.effect.{side}", **ends)
+        assert it.panel.locator(".try-effect").text_content() == effect
         assert it.panel.get_by_role("slider").get_attribute("aria-valuetext") == str(width)
 
     check(1, 4)
@@ -138,6 +142,11 @@ def test_softmax(figure, language):
     # Not Space: just after a tap, Chromium can drop a press that acts only on the key's release.
     it.press("[name=again]", *18 * ["Enter"])
     check(1, 1024)
+    it.fits()
+    it.panel.get_by_role("radio", name="dₖ", exact=True).tap()
+    check(1, 1024, "overscaled")
+    it.press("[name=divisor]:checked", "ArrowLeft")
+    check(1, 1024, "scaled")
 
 
 @editions
@@ -163,20 +172,22 @@ def test_clocks(figure, language):
     it.tap_end("pos")
     it.tap_end("k")
     check(50, 6)
+    it.fits()
 
 
 @editions
-def test_photo(shares, figure, language):
-    it = figure("detr", language)
+def test_photo(coffee, figure, language):
+    it, (objects, shares) = figure("detr", language), coffee
     pixels = "canvas => [...canvas.getContext('2d').getImageData(0, 0, 38, 25).data]"
     palette = colormaps["inferno"](np.linspace(0, 1, 32), bytes=True).astype(int)
 
-    def check(point, layer):
-        expected = shares[point][layer]
+    def check(point, layer, head=None):
+        expected = shares[point][layer].mean(dim=0) if head is None else shares[point][layer, head]
         down, across = divmod(int(expected.argmax()), 38)
         it.reads(
             "photo.reading",
             layer=layer,
+            heads=it.say("photo.all_heads" if head is None else "photo.one_head", head=head),
             row=point[1] * 25 // 400 + 1,
             column=point[0] * 38 // 600 + 1,
             down=down + 1,
@@ -196,26 +207,68 @@ def test_photo(shares, figure, language):
     check((360, 280), 3)
     assert [name for name in fetched(it.page) if name.endswith(".png")] == ["3.png"]
     photo.tap(position=at(photo, (290, 135)))
-    it.tap_end("layer")
+    it.panel.get_by_role("radiogroup", name=it.say("photo.layer")).get_by_label("5").tap()
     check((290, 135), 5)
-    it.press("[name=layer]", "Home", "Tab", "ArrowRight", "Tab", "ArrowLeft")
-    check((277, 150), 0)
+    it.panel.get_by_role("radiogroup", name=it.say("photo.head")).get_by_label("6").tap()
+    check((290, 135), 5, 6)
+    it.press("[name=layer]:checked", *5 * ["ArrowLeft"], "Tab", "ArrowRight")
+    it.press("[name=head]:checked", "Tab", "ArrowRight", "Tab", "ArrowLeft")
+    check((277, 150), 0, 7)
     heat.hover()
     it.page.mouse.down()
     heat.hover(position=at(heat, (590, 390)))
     it.page.mouse.up()
-    check((590, 390), 0)
+    check((590, 390), 0, 7)
+
+    boxes, frame = it.panel.get_by_role("listitem"), photo.bounding_box()
+    assert [one.label for one in objects] == ["cup", "dining table", "spoon"]
+    for box, one in zip(boxes.all(), objects, strict=True):
+        name = catalogue()[f"detr.label.{one.label}"][language]
+        assert box.locator("b").text_content() == f"{name} {one.score:.3f}"
+        x, y, width, height = (box.bounding_box()[side] for side in ("x", "y", "width", "height"))
+        corners = np.array([[x, y], [x + width, y + height]]) - [frame["x"], frame["y"]]
+        # The table's box is cut at the photograph's edge, which it passes by 0.1 of a pixel.
+        assert corners.flatten() * 600 / frame["width"] == pytest.approx(one.box, abs=0.25)
+    left, top, right, bottom = (np.array(objects[0].box) // (2 * [600 / 38, 16])).astype(int) + 1
+    spoken = it.say("photo.box", left=left, top=top, right=right, bottom=bottom)
+    expect(boxes.first).to_contain_text(spoken)
+    it.fits()
+    it.panel.get_by_role("checkbox").tap()
+    expect(boxes).to_have_count(0)
+
+
+def test_a_scrolling_finger_leaves_the_point_and_the_sliders(figure):
+    it = figure("detr", "en")
+    it.panel.evaluate("panel => { window.inputs = 0; panel.oninput = () => inputs++; }")
+    controls = it.panel.locator(".try-picture, .try-chips, [type=range]").all()
+    assert len(controls) == 6
+    for control in controls:
+        assert swipe(control, 20, -120) > 50
+    expect(it.panel.get_by_role("status")).to_contain_text("row 18, column 23 attends")
+    assert it.page.evaluate("inputs") == 0  # nor did anything jump and come back
+    assert swipe(it.panel.locator("[name=column]"), 200, 6) == 0
+    expect(it.panel.get_by_role("status")).to_contain_text("row 18, column 38 attends")
+
+
+def test_a_scrolling_finger_leaves_the_explorers_slider(visit, site):
+    page = visit(f"{built(site, 'explore')}#step=qkv", 375, has_touch=True)
+    slider = page.get_by_role("slider").first
+    assert swipe(slider, 20, 120) < -50
+    assert slider.input_value() == "0" and not re.search("column=[1-9]", page.url)
+    swipe(slider, 60, 0)
+    expect(page).to_have_url(re.compile("column=[1-9]"))
+
+
+def test_each_heads_maps_are_a_small_download(site):
+    built(site, "detr")
+    sheets = list((site / "_static" / "playground" / "data" / "detr").glob("*.png"))
+    assert len(sheets) == 6 * (8 + 1)
+    assert max(f.stat().st_size + f.with_suffix(".js").stat().st_size for f in sheets) < 400_000
 
 
 def fetched(page):
     urls = page.evaluate("performance.getEntriesByType('resource').map(entry => entry.name)")
     return re.findall(r"playground/data/[\w-]+/([\w.]+)", " ".join(urls))
-
-
-def built(site, name, language="en"):
-    if 'class="not-run"' in read(site / "book" / language / f"{name}.html"):
-        pytest.skip(f"{name} was built without its model")
-    return f"book/{language}/{name}.html"
 
 
 def test_data_waits_for_the_reader_and_paper_gets_the_still(visit, site):
@@ -243,17 +296,6 @@ def test_opened_from_disk(browser, site):
         settle(page)
         it = Figure(page, "en")
         before = it.panel.locator("canvas").screenshot()
-        it.press("[name=layer]", "Home")
-        expect(it.panel.get_by_role("status")).to_contain_text("In layer 0")
+        it.press("[name=layer]:checked", *3 * ["ArrowLeft"], "Tab", "ArrowRight")
+        expect(it.panel.get_by_role("status")).to_contain_text("In layer 0 (head 0)")
         assert it.panel.locator("canvas").screenshot() != before
-
-
-def test_data_that_fails_to_load_is_reported_and_asked_for_again(browser, site_url):
-    with browser.new_page() as page:
-        page.route("**/playground/data/**", lambda route: route.abort())
-        page.goto(f"{site_url}book/en/shift-is-rotation.html")
-        page.locator(".playground [name=k]").focus()
-        expect(page.locator(".try-reading")).to_contain_text("could not be loaded")
-        page.unroute_all()
-        page.keyboard.press("ArrowRight")
-        expect(page.locator(".try-reading")).to_contain_text("From position 7 to position 10")

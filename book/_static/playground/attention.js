@@ -1,14 +1,25 @@
 // One token's weights in one head, above an overview of all the heads.
-playground("attention", ({ form, say, file, update }) => {
+playground("attention", ({ form, say, write, make, need, update }) => {
   const fields = form.elements;
   const row = form.querySelector(".try-tokens");
   const grid = form.querySelector(".try-heads");
+  const swaps = form.querySelector(".try-swaps");
   let shown; // the sentence that the controls were made for
+  const picks = {}; // the query and the key, each as its place among the tokens it was picked from
 
-  function make(tag, properties, ...children) {
-    const element = Object.assign(document.createElement(tag), properties);
-    element.append(...children);
-    return element;
+  form.addEventListener("change", ({ target: { name, value } }) => {
+    if (!(name in picks)) return;
+    picks[name] = { tokens: shown.tokens, place: Number(value) };
+    write(swaps, "");
+  });
+
+  /** Where a pick is in another sentence: the same word, or the one word that has replaced it. */
+  function counterpart({ tokens: from, place }, tokens) {
+    const placesIn = (list) => [...list.keys()].filter((i) => list[i] === from[place]);
+    const same = placesIn(tokens);
+    if (same.length) return same[placesIn(from).indexOf(place)] ?? same.at(-1);
+    const othersAgree = tokens.every((token, i) => i === place || token === from[i]);
+    return othersAgree && tokens.length === from.length ? place : undefined;
   }
 
   const unspoken = (tag, ...children) => make(tag, { ariaHidden: "true" }, ...children);
@@ -42,11 +53,21 @@ playground("attention", ({ form, say, file, update }) => {
     });
   }
 
-  function makeTokens({ tokens, query, key }) {
-    row.replaceChildren(...tokens.map((token, i) => choice("query", i, make("i"), unspoken("span", token))));
+  function makeTokens(sentence) {
+    const { tokens } = sentence;
+    row.replaceChildren(
+      ...tokens.map((token, i) => choice("query", i, make("i"), unspoken("span", token))),
+    );
     fields.key.replaceChildren(...tokens.map((token, i) => new Option(token, i)));
-    fields.query.value = query;
-    fields.key.value = key;
+    const notes = new Set();
+    for (const name of ["query", "key"]) {
+      const pick = (picks[name] ??= { tokens, place: sentence[name] });
+      const place = counterpart(pick, tokens) ?? sentence[name];
+      const [picked, token] = [pick.tokens[pick.place], tokens[place]];
+      fields[name].value = place;
+      if (token !== picked) notes.add(say("swapped", { picked, token }));
+    }
+    write(swaps, [...notes].join(" "));
   }
 
   function fill(radio, name, weight) {
@@ -57,7 +78,7 @@ playground("attention", ({ form, say, file, update }) => {
   }
 
   return () => {
-    const sentence = file(`${fields.sentence.value}.js`);
+    const [sentence] = need(`${fields.sentence.value}.js`);
     if (!sentence) return;
     if (!shown) makeHeads(sentence);
     if (shown !== sentence) makeTokens(sentence);
@@ -76,7 +97,9 @@ playground("attention", ({ form, say, file, update }) => {
     });
 
     const largest = [...weights.keys()].sort((a, b) => weights[b] - weights[a]).slice(0, 3);
-    const shares = largest.map((i) => say("share", { token: tokens[i], weight: twoPlaces(weights[i]) }));
+    const shares = largest.map((i) =>
+      say("share", { token: tokens[i], weight: twoPlaces(weights[i]) }),
+    );
     return say("reading", { place, query: tokens[query], shares: shares.join(say("comma")) });
   };
 });
