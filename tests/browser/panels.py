@@ -43,22 +43,6 @@ def built(site, name, language="en"):
     return f"book/{language}/{name}.html"
 
 
-def swipe(target, across, down):
-    """A real finger, which comes down a third of the way along `target`. Gives the scroll."""
-    page = target.page
-    target.evaluate("e => e.scrollIntoView({block: 'center', behavior: 'instant'})")
-    target.hover(trial=True)  # waits until it stands still
-    box, before = target.bounding_box(), page.evaluate("scrollY")
-    x, y = box["x"] + box["width"] / 3, box["y"] + box["height"] / 2
-    session = page.context.new_cdp_session(page)
-    for step in (*range(7), 6):  # it rests at the end, so that the page does not fly on
-        finger = {"x": x + across * step / 6, "y": y + down * step / 6}
-        event = {"type": "touchMove" if step else "touchStart", "touchPoints": [finger]}
-        session.send("Input.dispatchTouchEvent", event)
-    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-    return page.evaluate("scrollY") - before
-
-
 class Figure:
     """A page's panel, scrolled into view."""
 

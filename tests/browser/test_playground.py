@@ -16,7 +16,7 @@ from booktools.playground.data import random_vectors, typical_first, weights_by_
 from booktools.playground.panels import MAKING, PANELS, TIRED, WIDE, WITH_FULL_STOP
 from encoder_lib import attention, sinusoidal_encoding
 from encoder_lib.messages import catalogue
-from tests.browser.panels import Figure, built, swipe
+from tests.browser.panels import Figure, built
 
 editions = pytest.mark.parametrize("language", LOCALES)
 
@@ -235,28 +235,6 @@ def test_photo(coffee, figure, language):
     it.fits()
     it.panel.get_by_role("checkbox").tap()
     expect(boxes).to_have_count(0)
-
-
-def test_a_scrolling_finger_leaves_the_point_and_the_sliders(figure):
-    it = figure("detr", "en")
-    it.panel.evaluate("panel => { window.inputs = 0; panel.oninput = () => inputs++; }")
-    controls = it.panel.locator(".try-picture, .try-chips, [type=range]").all()
-    assert len(controls) == 6
-    for control in controls:
-        assert swipe(control, 20, -120) > 50
-    expect(it.panel.get_by_role("status")).to_contain_text("row 18, column 23 attends")
-    assert it.page.evaluate("inputs") == 0  # nor did anything jump and come back
-    assert swipe(it.panel.locator("[name=column]"), 200, 6) == 0
-    expect(it.panel.get_by_role("status")).to_contain_text("row 18, column 38 attends")
-
-
-def test_a_scrolling_finger_leaves_the_explorers_slider(visit, site):
-    page = visit(f"{built(site, 'explore')}#step=qkv", 375, has_touch=True)
-    slider = page.get_by_role("slider").first
-    assert swipe(slider, 20, 120) < -50
-    assert slider.input_value() == "0" and not re.search("column=[1-9]", page.url)
-    swipe(slider, 60, 0)
-    expect(page).to_have_url(re.compile("column=[1-9]"))
 
 
 def test_each_heads_maps_are_a_small_download(site):

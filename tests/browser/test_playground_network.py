@@ -108,6 +108,7 @@ def test_the_sentences(slow):
     first = it.status.text_content()
 
     sentence.press("ArrowDown")
+    it.rest(200)
     sentence.press("ArrowDown")
     late = it.take("2.js")
     it.says("Loading")
