@@ -8,7 +8,11 @@ loops, downloads and notebook magics.
   encoder-lib examine model.py:Block            build this class
   encoder-lib examine model.py:"Block(12, 3)"   build it like this; torch and nn are at hand
   encoder-lib examine homework.ipynb
-  encoder-lib examine submissions/ --json       a row for each file, in subfolders too
+  encoder-lib examine submissions/              a row for each file, in subfolders too
+  encoder-lib examine submissions/ --csv marks.csv
+
+Of a filled-in worksheet, it judges each exercise for the checker, and runs only the code that the
+answer needs. An answer that is not attempted counts as one that could not be checked.
 
 The exit status is 0 for correct code or a sound variant, 1 for wrong code, 2 for bad usage and 3
 for code that could not be checked. For several files it is 1 if any is wrong, or else 3 if any
@@ -17,14 +21,15 @@ could not be checked. Links start with ENCODER_BOOK_URL, if it is set.
 
 import argparse
 import json
-import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NoReturn
 
 from encoder_lib.commands import UsageError
 from encoder_lib.messages import text
 
 LONGEST_TIMEOUT = 86400
+FILE_SECONDS, EXERCISE_SECONDS = 60, 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,10 +39,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TARGET",
         help="a .py file or a notebook, perhaps with :CLASS or :CALL; or a folder",
     )
-    add_options(parser, seconds=60)
+    parser.add_argument(
+        "--csv",
+        type=Path,
+        metavar="FILE",
+        help="also write the table for a spreadsheet, with a row for each file",
+    )
+    add_options(parser, None, f"{FILE_SECONDS}, or {EXERCISE_SECONDS} for a worksheet's answer")
 
 
-def add_options(parser: argparse.ArgumentParser, seconds: float) -> None:
+def add_options(parser: argparse.ArgumentParser, seconds: float | None, said: str = "") -> None:
     """Those that `diagnose` has too. With --json, even argparse's own errors come as JSON."""
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     parser.add_argument(
@@ -45,7 +56,8 @@ def add_options(parser: argparse.ArgumentParser, seconds: float) -> None:
         type=float,
         default=seconds,
         metavar="SECONDS",
-        help="stop a file's code, its imports included, after this long (default: %(default)s)",
+        help="stop a file's code, its imports included, after this long "
+        f"(default: {said or seconds})",
     )
     parse, fail = parser.parse_known_args, parser.error
 
@@ -73,7 +85,7 @@ def guarded(command: Callable[[argparse.Namespace], int], arguments: argparse.Na
     from encoder_lib.diagnose.files.targets import CannotLoad
 
     try:
-        if not 0 < (seconds := arguments.timeout) <= LONGEST_TIMEOUT:
+        if (seconds := arguments.timeout) is not None and not 0 < seconds <= LONGEST_TIMEOUT:
             raise CannotLoad(text("diagnose.usage.timeout", given=seconds, most=LONGEST_TIMEOUT))
         return command(arguments)
     except CannotLoad as error:
@@ -90,31 +102,33 @@ def _print_bad_usage(message: str) -> None:
 
 
 def _examine(arguments: argparse.Namespace) -> int:
-    from encoder_lib.diagnose.files import printing
-    from encoder_lib.diagnose.files.process import Job, outcome_of, outcomes
-    from encoder_lib.diagnose.files.targets import CannotLoad, check_file, files_in, split_target
-    from encoder_lib.diagnose.problems import Problem
+    from encoder_lib.diagnose.files import printing, spreadsheet, submissions
 
-    jobs, several = [], len(arguments.targets) > 1
-    for path, what in map(split_target, arguments.targets):
-        if os.path.isdir(path):
-            jobs += [Job(file, None, arguments.timeout) for file in files_in(path)]
-            several = True
-        else:
-            check_file(path)
-            jobs.append(Job(path, what, arguments.timeout))
-    if not several:
-        report = outcome_of(jobs[0])
-        file = str(jobs[0].path)
-        print(json.dumps(printing.as_object(file, report)) if arguments.json else report)
-        return printing.status([report])
-    files, reports = [str(job.path) for job in jobs], []
-    for job, outcome in zip(jobs, outcomes(jobs), strict=True):
-        if isinstance(outcome, CannotLoad):
-            outcome = job.unchecked(Problem("usage", str(outcome)))
-        reports.append(outcome)
+    if table := arguments.csv:
+        spreadsheet.check_destination(table)
+    handed_in, several = submissions.named_by(arguments.targets, but=table)
+    seconds = (arguments.timeout or FILE_SECONDS, arguments.timeout or EXERCISE_SECONDS)
+    plans = every = [submissions.plan(each, *seconds) for each in handed_in]
+    if not (table or any(each.sheet for each in plans)):  # it may be a project, full of other files
+        plans = [each for each in plans if each.submission.is_code]
+    width = max(printing.width_of(printing.visible(str(each.submission.path))) for each in plans)
+    rows = []
+    for row in submissions.rows(plans, strict=not several):
+        rows.append(row)
         if not arguments.json:
-            print(printing.row(str(job.path), max(map(len, files)), outcome), flush=True)
-    objects = list(map(printing.as_object, files, reports))
-    print(json.dumps(objects) if arguments.json else f"\n{printing.summary(reports)}")
-    return printing.status(reports)
+            print(printing.lines(row, width) if several else printing.in_full(row), flush=True)
+    if table:
+        spreadsheet.write(table, rows)
+    if arguments.json:
+        objects = list(map(printing.as_object, rows))
+        print(json.dumps(objects if several else objects[0]))
+        return printing.status([row.report for row in rows])
+    if several:
+        print(f"\n{printing.summary(rows)}")
+    if left_out := len(every) - len(plans):
+        print(text("worksheets.left-out", count=left_out))
+    if table:
+        print(text("worksheets.saved", path=printing.visible(str(table))))
+    elif several:
+        print(text("worksheets.how-to-save"))
+    return printing.status([row.report for row in rows])

@@ -4,10 +4,11 @@ The reader's modules get an `__import__` of their own and are known by their pat
 is left alone, and a `utils.py` or a `torch.py` clashes with nothing.
 """
 
+import ast
 import builtins
 import itertools
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from importlib import util
 from pathlib import Path
@@ -41,22 +42,32 @@ class Project:
         file = path / "__init__.py" if path.is_dir() else path
         if file in self.modules:
             return self.modules[file]
-        trees = list(sources.read(file)) if file.is_file() else []
+        return self.load_part(file, list(sources.read(file)) if file.is_file() else [])
+
+    def load_part(
+        self,
+        file: Path,
+        trees: Sequence[tuple[str, ast.Module | SyntaxError]],
+        trusted: Container[tuple[str, int]] = (),
+    ) -> ModuleType:
+        """A module of only these statements of a file."""
         module = self.modules[file] = ModuleType(f"readers_code_{next(_numbers)}")
         sys.modules[module.__name__] = module
         imports = Imports(self, file)
         names = Names(vars(module), self.refusals)
         names["__import__"] = imports
+        stem = file.parent.stem if file.name == "__init__.py" else file.stem
 
         def attribute(name: str) -> Any:
             if names.knows(name):
                 return names[name]
             if file.name == "__init__.py" and (inner := _at(file.parent, [name])):
                 return self.load(inner)
-            raise AttributeError(f"module {path.stem!r} has no attribute {name!r}")
+            raise AttributeError(f"module {stem!r} has no attribute {name!r}")
 
         vars(module).update(__file__=str(file), __builtins__=names, __getattr__=attribute)
         sieve = Sieve(module, names, imports, main=file == self.path)
+        sieve.trusted = trusted
         for name, tree in trees:
             sieve.run(name, tree)
         if file == self.path:

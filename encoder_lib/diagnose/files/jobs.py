@@ -20,6 +20,7 @@ from encoder_lib.diagnose.files.reasons import NotLoaded, reason_for
 from encoder_lib.diagnose.files.survey import Survey, examine_model
 from encoder_lib.diagnose.files.targets import CannotLoad, check_file, is_notebook
 from encoder_lib.diagnose.files.whole import import_file
+from encoder_lib.diagnose.files.worksheets.judging import judge_answer
 from encoder_lib.diagnose.problems import from_exception
 from encoder_lib.diagnose.report import Report
 from encoder_lib.messages import text
@@ -28,6 +29,8 @@ from encoder_lib.messages import text
 def do(job: Job) -> Report:
     """Raises nothing but `CannotLoad`."""
     try:
+        if job.answer:
+            return judge_answer(job.answer, job.path)
         return _diagnose(job, job.part) if job.part else _examine(job)
     except CannotLoad:
         raise

@@ -5,11 +5,12 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 
 from encoder_lib.diagnose.files.targets import CannotLoad
+from encoder_lib.diagnose.files.worksheets.answers import Answer
 from encoder_lib.diagnose.problems import Problem
 from encoder_lib.diagnose.report import Report
 from encoder_lib.messages import language, text
@@ -17,15 +18,20 @@ from encoder_lib.messages import language, text
 
 @dataclass(frozen=True)
 class Job:
-    """`what` is the text after the file's name. With a `part` it is diagnosed, else examined."""
+    """`what` is the text after the file's name. With a `part` it is diagnosed, else examined.
+
+    With an `answer`, only that one of a worksheet's is judged.
+    """
 
     path: Path
     what: str | None
     seconds: float
     part: str | None = None
+    answer: Answer | None = None
 
     def unchecked(self, problem: Problem) -> Report:
-        return Report(self.part or self.path.name, "unchecked", problem=problem)
+        part = self.answer.task.part if self.answer else self.part
+        return Report(part or self.path.name, "unchecked", problem=problem)
 
 
 def outcome_of(job: Job) -> Report:
@@ -35,7 +41,7 @@ def outcome_of(job: Job) -> Report:
     return outcome
 
 
-def outcomes(jobs: list[Job]) -> Iterator[Report | CannotLoad]:
+def outcomes(jobs: list[Job]) -> Generator[Report | CannotLoad]:
     """One for each job, in order. A job's time starts once torch is loaded."""
     # -P keeps a reader's own random.py or numpy.py from standing in for ours.
     command = [sys.executable, "-P", "-B", str(Path(__file__).with_name("child.py"))]

@@ -26,6 +26,10 @@ def reason(kind: str, line: Line | None = None, **values: object) -> Problem:
     return Problem(kind, text(f"examine-files.problem.{kind}", **values), line)
 
 
+def place(cell: int | None, number: int) -> str:
+    return text(f"worksheets.place.{'cell' if cell else 'file'}", cell=cell, number=number)
+
+
 def reason_for(error: BaseException, kind: str, **values: object) -> Problem:
     """`kind` words any error that has no sentence of its own."""
     if isinstance(error, NotLoaded):

@@ -6,7 +6,7 @@ import ast
 import linecache
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -40,6 +40,7 @@ class Sieve:
         self.values, self.names, self.imports, self.main = vars(module), names, imports, main
         self.classes: dict[str, set[str]] = {}
         self.file = ""
+        self.trusted: Container[tuple[str, int]] = ()  # files' lines that are run, simple or not
         self._settled: set[str] = set()  # under `__main__`, the names that an import would give
 
     def run(self, file: str, tree: ast.Module | SyntaxError) -> None:
@@ -256,7 +257,7 @@ class Sieve:
                 raise NotLoaded(self.names.lost[name])
             if load and name in self.names.deferred:
                 self.names[name]
-        if not is_simple(node, self.values):
+        if (file, node.lineno) not in self.trusted and not is_simple(node, self.values):
             raise NotLoaded(reason("not-run", line_at(file, node.lineno)))
 
     def _execute(self, node: ast.stmt, file: str, scope: dict[str, Any]) -> None:

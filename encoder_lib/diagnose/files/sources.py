@@ -26,7 +26,7 @@ def read(path: Path) -> Iterator[tuple[str, ast.Module | SyntaxError]]:
     for number, source in _code_cells(path):
         file = cell_file(path, number)
         try:
-            yield file, _parse_cell(remembered(file, source), file)
+            yield file, parse_cell(remembered(file, source), file)
         except SyntaxError as error:
             yield file, error
 
@@ -49,7 +49,7 @@ def _code_cells(path: Path) -> list[tuple[int, str]]:
         raise NotLoaded(reason("notebook", file=path.name)) from None
 
 
-def _parse_cell(source: str, file: str) -> ast.Module:
+def parse_cell(source: str, file: str) -> ast.Module:
     """Only a line that Python refuses is taken for a magic: `% 2` may continue an expression."""
     magic = re.match(r"\s*%%(\w+)", source)
     if magic and magic[1] not in PYTHON_CELL_MAGICS:

@@ -1,0 +1,212 @@
+"""Finds a student's answer to a task, without running anything."""
+
+import ast
+from dataclasses import dataclass
+
+from encoder_lib.diagnose.files.sources import remembered
+from encoder_lib.diagnose.files.worksheets.cells import Worksheet
+from encoder_lib.diagnose.files.worksheets.statements import (
+    Statement,
+    imported_names,
+    needed,
+    statements_of,
+)
+from encoder_lib.diagnose.files.worksheets.tasks import Task
+from encoder_lib.diagnose.problems import Line, Problem
+from encoder_lib.diagnose.report import Report
+from encoder_lib.messages import text
+
+STUB = {"raise NotImplementedError", "raise NotImplementedError()"}
+
+
+@dataclass(frozen=True)
+class Version:
+    """One definition, with the `code` to run for it. With a `problem` it is not run."""
+
+    name: str
+    line: Line
+    code: list[Statement]
+    problem: Problem | None
+    notes: list[str]
+    is_sure: bool  # that it is meant as the answer; if not, it counts only if it is correct
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`versions` starts with the last. `otherwise` is the report if none of them counts."""
+
+    task: Task
+    versions: list[Version]
+    otherwise: Report
+    sources: dict[str, str]  # by file name, for the lines that a report shows
+
+
+def refusal(kind: str, line: Line | None = None, **values: object) -> Problem:
+    return Problem(kind, text(f"worksheets.problem.{kind}", **values), line)
+
+
+def answers_in(sheet: Worksheet) -> list[Answer]:
+    cells = [cell for cell in sheet.cells if cell.is_code]
+    sources: dict[str, str] = {}
+    for cell in cells:
+        before = sources.get(cell.file, "")
+        sources[cell.file] = before + "\n" * (cell.above - before.count("\n")) + cell.source
+    for file, source in sources.items():
+        remembered(file, source)
+    code = [statement for cell in cells for statement in statements_of(cell)]
+    searches = [Search(task, sheet, code) for task in sheet.tasks]
+    return [Answer(each.task, each.versions(), each.otherwise(), sources) for each in searches]
+
+
+class Search:
+    def __init__(self, task: Task, sheet: Worksheet, code: list[Statement]) -> None:
+        self.task, self.sheet, self.code = task, sheet, code
+        self.siblings = [each for each in sheet.tasks if each.name != task.name]
+        self.own = [each for each in code if each.cell.exercise == task.label]
+        self.bindings = [each for each in code if task.name in each.binds]
+        names = [name for each in sheet.tasks for name in each.examples]
+        firsts = {name: next((s for s in code if name in s.binds), None) for name in names}
+        self.examples = {found: name for name, found in firsts.items() if found}
+
+    def versions(self) -> list[Version]:
+        """Those of the task's name; or else the exercise's functions that might be it, renamed."""
+        name = self.task.name
+        if written := self._by_name():
+            ends = [*map(self.code.index, written[1:]), len(self.code)]
+            pairs = list(zip(written, ends, strict=True))[::-1]
+            return [version for each, end in pairs for version in self._readings(name, each, end)]
+        return [
+            version
+            for each in reversed(self._renamed())
+            for version in self._readings(min(each.binds), each, len(self.code))
+        ]
+
+    def otherwise(self) -> Report:
+        task, names = self.task, {each.name for each in self.sheet.tasks}
+        broken = [each.problem for each in self.own if each.problem and not each.binds & names]
+        others = [min(each.binds) for each in self._renamed()]
+        if any(cell.defines(task.name) for cell in self.sheet.cells if not cell.is_code):
+            found = refusal("in-text", name=task.name)
+        elif broken:
+            found = broken[0]
+        elif others and not self.bindings:
+            found = refusal("renamed", name=task.name, others=", ".join(others))
+        else:
+            key = "untouched" if self.bindings else "absent"
+            found = Problem("unwritten", text(f"worksheets.problem.{key}", name=task.name))
+        return Report(task.part, "unchecked", problem=found)
+
+    def _by_name(self) -> list[Statement]:
+        """Another exercise may use the name for its own answer, or for a helper."""
+        written = [each for each in self.bindings if not self._is_untouched(each)]
+        written = [each for each in written if not each.is_import or each in self.own]
+        written = [each for each in written if not self._is_a_siblings(each)]
+        here = [each for each in written if each.cell.exercise in (self.task.label, None)]
+        if here:
+            return [each for each in here if self._fits(each)] or here
+        has_starter = any(map(self._is_untouched, self.bindings))
+        written = [each for each in written if not (has_starter and self._is_a_helper(each))]
+        return [each for each in written if self._fits(each)]
+
+    def _renamed(self) -> list[Statement]:
+        """Outside the exercises, only one with the starter's parameters is considered."""
+        free = [each for each in self.code if each.cell.exercise is None and self._is_alike(each)]
+        return [
+            each for each in self.code if each in (*self.own, *free) and self._might_be_it(each)
+        ]
+
+    def _is_untouched(self, statement: Statement) -> bool:
+        """Or as good as: a body that does nothing."""
+        node = statement.node
+        if isinstance(node, ast.FunctionDef) and set(_body(node)) <= STUB:
+            return True
+        return statement.is_definition and _body(node) == _body(self.task.definition)
+
+    def _is_a_helper(self, statement: Statement) -> bool:
+        beside = [each for each in self.code if each.cell.exercise == statement.cell.exercise]
+        return any(each.is_definition and each.reads & statement.binds for each in beside)
+
+    def _is_a_siblings(self, statement: Statement) -> bool:
+        """It has the parameters of another task, and cannot do without those that this lacks."""
+        if not (arguments := _arguments(statement.node)):
+            return False
+        names = _names(arguments)
+        required = names[: len(names) - len(arguments.defaults)]
+        theirs = (_parameters(each.definition) for each in self.siblings)
+        return required != _parameters(self.task.definition) and required in theirs
+
+    def _fits(self, statement: Statement) -> bool:
+        arguments, count = _arguments(statement.node), len(_parameters(self.task.definition))
+        if arguments is None:
+            return True
+        most = len(_names(arguments))
+        return most - len(arguments.defaults) <= count and (count <= most or bool(arguments.vararg))
+
+    def _might_be_it(self, statement: Statement) -> bool:
+        if type(statement.node) is not type(self.task.definition) or statement in self.examples:
+            return False
+        if statement.binds & {each.name for each in self.siblings}:  # one name for two answers
+            return self._is_alike(statement) and not self._is_untouched(statement)
+        ruled_out = self._is_untouched(statement) or self._is_a_siblings(statement)
+        return self._fits(statement) and not ruled_out
+
+    def _is_alike(self, statement: Statement) -> bool:
+        return _parameters(statement.node) == _parameters(self.task.definition)
+
+    def _readings(self, name: str, answer: Statement, limit: int) -> list[Version]:
+        """With the helpers as they are at the exercise's end; and as later cells redefine them."""
+        home = [each for each in self.code if each in self.own or each.cell is answer.cell]
+        end = min(self.code.index(home[-1]) + 1, limit)
+        first = needed(answer, self.code, end)
+        free = [e for e in self.code[end:limit] if e.cell.exercise is None and e.is_definition]
+        rest = [each for each in self.code[end:] if each not in free]
+        later = needed(answer, [*self.code[:end], *free, *rest], end + len(free))
+        return [
+            self._version(name, answer, code) for code in [first, later][: 1 + (later != first)]
+        ]
+
+    def _version(self, name: str, answer: Statement, code: list[Statement]) -> Version:
+        task, line = self.task, answer.line
+        use = Statement(answer.cell, ast.Expr(ast.Name(name)), set(), {name})
+        imported = sorted(imported_names([*code, use]))
+        borrowed = [each for each in imported if task.is_ready_made(each)]
+        borrowed += [n for each in code if (n := self.examples.get(each)) and n in task.examples]
+        problems = [each.problem for each in code if each.problem]
+        problems += [refusal("borrowed", line, name=name, other=each) for each in borrowed]
+        helpers = [each for each in imported if each.startswith("encoder_lib.")]
+        outside = [
+            e for e in code if e.is_definition and e.cell.exercise is None and e is not answer
+        ]
+        helpers += [min(each.binds) for each in outside]
+        notes = [text("worksheets.note.renamed", name=name, asked=task.name)] * (name != task.name)
+        notes += [text("worksheets.note.helpers", names=", ".join(helpers))] * bool(helpers)
+        is_sure = name == task.name or (self._is_alike(answer) and not self._is_a_helper(answer))
+        return Version(name, line, code, next(iter(problems), None), notes, is_sure)
+
+
+def _arguments(node: ast.AST) -> ast.arguments | None:
+    """A function's, or those of a class's `__init__`."""
+    if isinstance(node, ast.ClassDef):
+        node = next((each for each in node.body if getattr(each, "name", "") == "__init__"), node)
+    return node.args if isinstance(node, ast.FunctionDef) else None
+
+
+def _names(arguments: ast.arguments) -> list[str]:
+    return [each.arg for each in (*arguments.posonlyargs, *arguments.args) if each.arg != "self"]
+
+
+def _parameters(node: ast.AST) -> list[str]:
+    return _names(arguments) if (arguments := _arguments(node)) else []
+
+
+def _body(node: ast.AST) -> list[str]:
+    """A definition's lines, without comments, docstrings, annotations, `pass` and `...`."""
+    lines = []
+    for each in getattr(node, "body", []):
+        if isinstance(each, ast.FunctionDef):
+            lines += [each.name, *_body(each)]
+        elif not isinstance(each, ast.Pass) and not (
+            isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant)
+        ):
+            lines.append(ast.unparse(each))
+    return lines
