@@ -12,6 +12,7 @@ from sphinx.application import Sphinx
 from booktools.editions import words
 from booktools.site import markdown, wheel
 from booktools.site.execution import executed_notebook
+from booktools.site.offered import offer
 from booktools.site.pages import language, write
 
 INSTALL = """\
@@ -82,7 +83,9 @@ def write_notebook(
     text = nbformat.writes(new_notebook(cells=cells, metadata=metadata))
     if site:  # the checker's links
         text = text.replace("../../book/", json.dumps(f"{site}/book/")[1:-1])
-    write(Path(app.outdir) / "notebooks" / edition / f"{Path(pagename).name}.ipynb", text + "\n")
+    file = Path(app.outdir) / "notebooks" / edition / f"{Path(pagename).name}.ipynb"
+    write(file, text + "\n")
+    offer(file)
 
 
 def setup(app: Sphinx) -> None:

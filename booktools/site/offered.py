@@ -1,35 +1,31 @@
-"""A file offered with `{download}` is saved from a page that was opened from disk, too.
+"""A link with `download` saves its file from a page that was opened from disk, too.
 
-There a browser shows a text file in place of saving it, but it does save a `data:` address.
+There a browser shows a text file in place of saving it, and lets no script read it. But it does run
+a script, so one beside the file holds a copy, which `offered.js` loads on the click.
 """
 
 import base64
-import re
+import gzip
 from pathlib import Path
 
-from docutils import nodes
 from sphinx.application import Sphinx
 
-LINK = re.compile(r'download="" href="[./]*_downloads/([^"]+)"')
-ON_CLICK = "if (location.protocol === 'file:') this.href = this.dataset.content"
+from booktools.site.pages import write
 
 
-def embed(
-    app: Sphinx, pagename: str, template: str, context: dict, doctree: nodes.document | None
-) -> None:
-    sources = {Path(copy): source for source, (_, copy) in app.env.dlfiles.items()}
+def offer(file: Path) -> None:
+    """Let any `<a download>` to this file of the built site work from `file://`."""
+    packed = base64.b64encode(gzip.compress(file.read_bytes(), 6, mtime=0)).decode()
+    write(file.with_name(f"{file.name}.js"), f'document.currentScript.packed = "{packed}";\n')
 
-    def with_content(link: re.Match[str]) -> str:
-        file = Path(app.srcdir, sources[Path(link[1])])
-        content = (
-            "data:application/octet-stream;base64," + base64.b64encode(file.read_bytes()).decode()
-        )
-        named = link[0].replace('download=""', f'download="{file.name}"')
-        return f'{named} data-content="{content}" onclick="{ON_CLICK}"'
 
-    if "body" in context:
-        context["body"] = LINK.sub(with_content, context["body"])
+def offer_downloads(app: Sphinx, exception: Exception | None) -> None:
+    """The files that pages name in `{download}`."""
+    if not exception:
+        for _, copy in app.env.dlfiles.values():
+            offer(Path(app.outdir, "_downloads", copy))
 
 
 def setup(app: Sphinx) -> None:
-    app.connect("html-page-context", embed)
+    app.add_js_file("offered.js", loading_method="defer")
+    app.connect("build-finished", offer_downloads)
