@@ -19,12 +19,12 @@ book: $(INSTALLED)
 	$(RUN) booktools.web || true
 	$(RUN) booktools.build
 
-# nbval runs the notebooks that readers download, from outside the checkout. It looks at no picture,
-# so its kernels are told to make none.
+# nbval runs the notebooks and worksheets that readers download, from outside the checkout. It looks
+# at no picture, so its kernels are told to make none.
 test: $(INSTALLED)
 	$(MAKE) --jobs 2 lint book
 	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
-	cp -R _build/html/notebooks "$$folder" && \
+	cp -R _build/html/notebooks _build/html/worksheets "$$folder" && \
 	cp -R tests/ipython "$$folder" && IPYTHONDIR="$$folder/ipython" \
 	$(PYTEST) --nbval-lax --nbval-current-env --nbval-cell-timeout 600 tests "$$folder"
 

@@ -1,4 +1,4 @@
-"""Open the chapters' notebooks in JupyterLab. Arguments go on to `jupyter lab`.
+"""Open the chapters' notebooks and worksheets in JupyterLab. Arguments go on to `jupyter lab`.
 
 They are copied to notebooks/, where a reader's changes are never overwritten.
 """
@@ -23,7 +23,11 @@ def main() -> int:
     if not (SITE / "notebooks").is_dir():
         sys.exit("The book is not built; run make book.")
     folder = ROOT / "notebooks"
-    shutil.copytree(SITE / "notebooks", folder, copy_function=copy_if_new, dirs_exist_ok=True)
+    scripts = shutil.ignore_patterns("*.js")  # the copies that a page opened from disk saves
+    for kind in ("notebooks", "worksheets"):
+        shutil.copytree(
+            SITE / kind, folder, ignore=scripts, copy_function=copy_if_new, dirs_exist_ok=True
+        )
     with serve(SITE) as url:  # for the checker's links
         command = [sys.executable, "-m", "jupyterlab", *sys.argv[1:]]
         lab = subprocess.Popen(command, cwd=folder, env={"ENCODER_BOOK_URL": url, **os.environ})

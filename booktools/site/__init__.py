@@ -16,6 +16,8 @@ MODULES = (
     "ledger",
     "search",
     "download",
+    "worksheet",
+    "worksheet_table",
     "offered",
     "wheel",
     "api",

@@ -1,19 +1,24 @@
 """The notebook that each chapter offers: its code and outputs, with the prose as plain Markdown."""
 
-import json
+from collections.abc import Iterable
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import nbformat
 from docutils import nodes
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from sphinx.application import Sphinx
+from sphinx.config import Config
 
+from booktools.cells import with_code
 from booktools.editions import words
+from booktools.live.page import Cell, cells
 from booktools.site import markdown, wheel
 from booktools.site.execution import executed_notebook
 from booktools.site.offered import offer
-from booktools.site.pages import language, write
+from booktools.site.output_links import relink
+from booktools.site.pages import language, parse, write
 
 INSTALL = """\
 from importlib.metadata import distributions
@@ -28,6 +33,14 @@ def number_cells(app: Sphinx, doctree: nodes.document) -> None:
     for node in doctree.findall(nodes.container):
         if node.get("nb_element") == "cell_code":
             node["classes"].append(f"index-{node['cell_index']}")
+
+
+def in_colab(config: Config, path: str) -> str:
+    """Colab's address for a notebook of the site, if the site is on a branch at GitHub."""
+    repository = urlsplit(config.book_repository_url)
+    if repository.netloc != "github.com":
+        return ""
+    return f"https://colab.research.google.com/github{repository.path}/blob/gh-pages/{path}"
 
 
 def for_colab(output: NotebookNode) -> NotebookNode:
@@ -52,12 +65,44 @@ def code_cell(cell: NotebookNode, in_solution: bool = False) -> NotebookNode:
     )
 
 
-def installation(said: dict[str, str], root: Path, site: str) -> list[NotebookNode]:
+def code_of(app: Sphinx, pagename: str) -> list[Cell]:
+    """All of a page's code cells, even those that it leaves out."""
+    return list(cells(with_code(Path(app.env.doc2path(pagename)))))
+
+
+def installation(app: Sphinx) -> list[NotebookNode]:
     """The notebook's first cells. With no published site, the wheel has to lie beside it."""
+    said, root = words(language(app.config)), Path(app.srcdir)
+    site = app.config.html_baseurl.rstrip("/")
     how = "" if site else said["install_beside"].format(wheel=wheel.file_name(root))
     place = f"{site}/{wheel.FOLDER}/" if site else "."
     code = INSTALL.format(version=wheel.version(root), place=place)
     return [new_markdown_cell(said["install"].format(how=how)), new_code_cell(code)]
+
+
+def in_order(
+    parts: Iterable[str | int | NotebookNode], code: dict[int, NotebookNode]
+) -> list[NotebookNode]:
+    """An index stands for its cell of `code`, after any before it that the page leaves out."""
+    ordered, waiting = [], dict(code)
+    for part in parts:
+        if isinstance(part, int):
+            ordered += [waiting.pop(index) for index in sorted(waiting) if index <= part]
+        else:
+            ordered.append(new_markdown_cell(part) if isinstance(part, str) else part)
+    return [*ordered, *waiting.values()]
+
+
+def save(app: Sphinx, path: str, content: list[NotebookNode], **metadata: dict) -> None:
+    for number, cell in enumerate(content):
+        cell.id = f"cell-{number}"
+        for output in cell.get("outputs", []):
+            relink(app, output)
+    notebook = new_notebook(
+        cells=content, metadata=metadata | {"language_info": {"name": "python"}}
+    )
+    write(file := Path(app.outdir, path), nbformat.writes(notebook) + "\n")
+    offer(file)
 
 
 def write_notebook(
@@ -65,27 +110,14 @@ def write_notebook(
 ) -> None:
     if doctree is None or not (executed := executed_notebook(app, pagename)):
         return
-    edition = language(app.config)
-    said, site = words(edition), app.config.html_baseurl.rstrip("/")
-    waiting = {i: cell for i, cell in enumerate(executed.cells) if cell.cell_type == "code"}
-    cells = installation(said, Path(app.srcdir), site)
-    for part in markdown.convert(context["body"], said, site and f"{site}/book/{edition}"):
-        if isinstance(part, str):
-            cells.append(new_markdown_cell(part))
-        else:  # first the cells before it that the page leaves out
-            index, in_solution = part
-            cells += [code_cell(waiting.pop(i)) for i in sorted(waiting) if i < index]
-            cells.append(code_cell(waiting.pop(index), in_solution))
-    cells += map(code_cell, waiting.values())
-    for number, cell in enumerate(cells):
-        cell.id = f"cell-{number}"
-    metadata = {"kernelspec": executed.metadata.kernelspec, "language_info": {"name": "python"}}
-    text = nbformat.writes(new_notebook(cells=cells, metadata=metadata))
-    if site:  # the checker's links
-        text = text.replace("../../book/", json.dumps(f"{site}/book/")[1:-1])
-    file = Path(app.outdir) / "notebooks" / edition / f"{Path(pagename).name}.ipynb"
-    write(file, text + "\n")
-    offer(file)
+    code = {
+        one.index: code_cell(executed.cells[one.index], bool(one.solution))
+        for one in code_of(app, pagename)
+    }
+    parts = markdown.convert(parse(context["body"]), app.config)
+    path = f"notebooks/{language(app.config)}/{Path(pagename).name}.ipynb"
+    content = installation(app) + in_order(parts, code)
+    save(app, path, content, kernelspec=executed.metadata.kernelspec)
 
 
 def setup(app: Sphinx) -> None:

@@ -5,12 +5,14 @@ Working from the HTML means that references, numbers and captions are already re
 
 import re
 
-from bs4 import Tag
+from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
+from sphinx.config import Config
 
-from booktools.site.pages import parse
+from booktools.editions import words
+from booktools.site.pages import language
 
-CELL = re.compile(r"^[> ]*@@cell (\d+)( folded)?@@$", re.MULTILINE)
+CELL = re.compile(r"^[> ]*@@cell (\d+)@@$", re.MULTILINE)
 WEB_ONLY = ".headerlink, .toctree-wrapper, details.code, script, style"
 
 
@@ -84,7 +86,7 @@ class Converter(MarkdownConverter):
     def convert_details(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """A fold cannot span cells, so each stretch of a solution's prose gets its own."""
         title, pieces = el.select("summary")[0].get_text(), []
-        for piece in re.split(r"(@@cell \d+ folded@@)", text):
+        for piece in re.split(r"(@@cell \d+@@)", text):
             if piece.startswith("@@cell"):
                 pieces.append(piece)
             elif piece.strip() or not pieces:
@@ -95,21 +97,21 @@ class Converter(MarkdownConverter):
         return "\n\n" + "\n\n".join(pieces) + "\n\n"
 
 
-def convert(body: str, said: dict[str, str], page_url: str) -> list[str | tuple[int, bool]]:
-    """The page in order: Markdown, and for each code cell its index and if it is in a solution."""
-    soup = parse(body)
+def convert(soup: BeautifulSoup, config: Config) -> list[str | int]:
+    """The page in order: Markdown, and for each code cell its index."""
+    edition, site = language(config), config.html_baseurl.rstrip("/")
     for element in soup.select(WEB_ONLY):
         element.extract()
     for cell in soup.select("div.cell"):
         index = next(name for name in classes(cell) if name.startswith("index-"))[len("index-") :]
-        folded = " folded" if cell.find_parent("details") else ""
-        mark = soup.new_tag("p", string=f"@@cell {index}{folded}@@")
+        mark = soup.new_tag("p", string=f"@@cell {index}@@")
         cell.replace_with(mark, *cell.select("figcaption p"))
-    before, *rest = CELL.split(Converter(said, page_url).convert_soup(soup))
-    parts: list[str | tuple[int, bool]] = [before]
-    for index, folded, after in zip(rest[0::3], rest[1::3], rest[2::3], strict=True):
-        parts += [(int(index), bool(folded)), after]
+    converter = Converter(words(edition), site and f"{site}/book/{edition}")
+    before, *rest = CELL.split(converter.convert_soup(soup))
+    parts: list[str | int] = [before]
+    for index, after in zip(rest[0::2], rest[1::2], strict=True):
+        parts += [int(index), after]
     trimmed = [
         re.sub(r"\A(>?\s*\n)+|(\n>?\s*)+\Z", "", p) if isinstance(p, str) else p for p in parts
     ]
-    return [part for part in trimmed if part]
+    return [part for part in trimmed if part != ""]

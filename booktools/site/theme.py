@@ -12,6 +12,7 @@ from sphinx.config import Config
 
 from booktools.editions import TWIN, words
 from booktools.site import wheel
+from booktools.site.download import in_colab
 from booktools.site.pages import language
 
 UNUSED = (
@@ -56,9 +57,7 @@ def add_links(
         links["notebook"] = f"../../{notebook}"
         if not app.config.html_baseurl:  # or the notebook fetches it
             links["package"] = f"../../{wheel.FOLDER}/{wheel.file_name(Path(app.srcdir))}"
-        if repository.netloc == "github.com":  # Colab reads the branch that the site is on
-            colab = "https://colab.research.google.com/github"
-            links["colab"] = f"{colab}{repository.path}/blob/gh-pages/{notebook}"
+        links["colab"] = in_colab(app.config, notebook)
 
 
 def lighten(
