@@ -55,7 +55,7 @@ def _unwritable(path: Path, error: OSError) -> CannotLoad:
 
 
 def _cells(row: Row, tasks: list[Task]) -> Iterator[str | int]:
-    name = row.submission.name
+    name = visible(row.submission.name)
     yield _as_text(name, is_plain=bool(PLAIN_NAME.fullmatch(name)))
     yield word_for(row)
     yield from (

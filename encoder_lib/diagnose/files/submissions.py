@@ -8,6 +8,7 @@ from pathlib import Path
 
 from encoder_lib.diagnose.files.merging import WORST_FIRST
 from encoder_lib.diagnose.files.process import Job, outcomes
+from encoder_lib.diagnose.files.reasons import reason_for
 from encoder_lib.diagnose.files.targets import (
     CannotLoad,
     check_file,
@@ -78,6 +79,14 @@ def named_by(targets: list[str], but: Path | None) -> tuple[list[Submission], bo
 
 
 def plan(submission: Submission, file_seconds: float, exercise_seconds: float) -> Plan:
+    try:
+        return _plan(submission, file_seconds, exercise_seconds)
+    except Exception as error:  # no file may cost the others their rows
+        problem = reason_for(error, "file")
+        return Plan(submission, [Report(submission.path.name, "unchecked", problem=problem)])
+
+
+def _plan(submission: Submission, file_seconds: float, exercise_seconds: float) -> Plan:
     path = submission.path
     sheet = None if submission.what else _worksheet(submission)
     if sheet and not sheet.refusal:

@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass
+from itertools import takewhile
 
 from encoder_lib.diagnose.files.sources import remembered
 from encoder_lib.diagnose.files.worksheets.cells import Worksheet
@@ -69,17 +70,16 @@ class Search:
         self.examples = {found: name for name, found in firsts.items() if found}
 
     def versions(self) -> list[Version]:
-        """Those of the task's name; or else the exercise's functions that might be it, renamed."""
-        name = self.task.name
-        if written := self._by_name():
-            ends = [*map(self.code.index, written[1:]), len(self.code)]
-            pairs = list(zip(written, ends, strict=True))[::-1]
-            return [version for each, end in pairs for version in self._readings(name, each, end)]
-        return [
-            version
-            for each in reversed(self._renamed())
-            for version in self._readings(min(each.binds), each, len(self.code))
-        ]
+        """Those of the task's name, and then those of other names that might be meant as it."""
+        written, found = self._by_name(), []
+        end = len(self.code)
+        for each in reversed(written):
+            found += self._readings(self.task.name, each, end, is_sure=True)
+            end = self.code.index(each)
+        for each in reversed(self._renamed()):
+            is_sure = not written and self._is_alike(each) and not self._is_a_helper(each)
+            found += self._readings(min(each.binds), each, len(self.code), is_sure)
+        return found
 
     def otherwise(self) -> Report:
         task, names = self.task, {each.name for each in self.sheet.tasks}
@@ -99,7 +99,7 @@ class Search:
     def _by_name(self) -> list[Statement]:
         """Another exercise may use the name for its own answer, or for a helper."""
         written = [each for each in self.bindings if not self._is_untouched(each)]
-        written = [each for each in written if not each.is_import or each in self.own]
+        written = [each for each in written if each in self.own or _is_a_function(each)]
         written = [each for each in written if not self._is_a_siblings(each)]
         here = [each for each in written if each.cell.exercise in (self.task.label, None)]
         if here:
@@ -109,11 +109,10 @@ class Search:
         return [each for each in written if self._fits(each)]
 
     def _renamed(self) -> list[Statement]:
-        """Outside the exercises, only one with the starter's parameters is considered."""
-        free = [each for each in self.code if each.cell.exercise is None and self._is_alike(each)]
-        return [
-            each for each in self.code if each in (*self.own, *free) and self._might_be_it(each)
-        ]
+        """Just below the exercise, too, if it has the starter's parameters."""
+        start = self.code.index(self.own[-1]) + 1 if self.own else len(self.code)
+        below = takewhile(lambda each: each.cell.exercise is None, self.code[start:])
+        return list(filter(self._might_be_it, [*self.own, *filter(self._is_alike, below)]))
 
     def _is_untouched(self, statement: Statement) -> bool:
         """Or as good as: a body that does nothing."""
@@ -143,7 +142,9 @@ class Search:
         return most - len(arguments.defaults) <= count and (count <= most or bool(arguments.vararg))
 
     def _might_be_it(self, statement: Statement) -> bool:
-        if type(statement.node) is not type(self.task.definition) or statement in self.examples:
+        if type(statement.node) is not type(self.task.definition):
+            return False
+        if statement.binds & {self.task.name, *self.examples.values()}:
             return False
         if statement.binds & {each.name for each in self.siblings}:  # one name for two answers
             return self._is_alike(statement) and not self._is_untouched(statement)
@@ -153,35 +154,43 @@ class Search:
     def _is_alike(self, statement: Statement) -> bool:
         return _parameters(statement.node) == _parameters(self.task.definition)
 
-    def _readings(self, name: str, answer: Statement, limit: int) -> list[Version]:
-        """With the helpers as they are at the exercise's end; and as later cells redefine them."""
-        home = [each for each in self.code if each in self.own or each.cell is answer.cell]
-        end = min(self.code.index(home[-1]) + 1, limit)
+    def _readings(self, name: str, answer: Statement, limit: int, is_sure: bool) -> list[Version]:
+        """With its helpers as they are at the end of its cell; and as later cells redefine them."""
+        end = min(limit, 1 + max(at for at, e in enumerate(self.code) if e.cell is answer.cell))
         first = needed(answer, self.code, end)
-        free = [e for e in self.code[end:limit] if e.cell.exercise is None and e.is_definition]
-        rest = [each for each in self.code[end:] if each not in free]
-        later = needed(answer, [*self.code[:end], *free, *rest], end + len(free))
-        return [
-            self._version(name, answer, code) for code in [first, later][: 1 + (later != first)]
+        later = [
+            each
+            for each in self.code[end:limit]
+            if each in self.own or (each.cell.exercise is None and each.is_definition)
         ]
+        rest = [each for each in self.code[end:] if each not in later]
+        second = needed(answer, [*self.code[:end], *later, *rest], end + len(later))
+        readings = [first] if first == second else [first, second]
+        return [self._version(name, answer, code, is_sure) for code in readings]
 
-    def _version(self, name: str, answer: Statement, code: list[Statement]) -> Version:
+    def _version(self, name: str, answer: Statement, code: list[Statement], sure: bool) -> Version:
         task, line = self.task, answer.line
         use = Statement(answer.cell, ast.Expr(ast.Name(name)), set(), {name})
         imported = sorted(imported_names([*code, use]))
+        free = [e for e in code if e.is_definition and e.cell.exercise is None and e is not answer]
         borrowed = [each for each in imported if task.is_ready_made(each)]
         borrowed += [n for each in code if (n := self.examples.get(each)) and n in task.examples]
+        if not answer.is_definition:  # it may be an instance of one of the chapter's classes
+            borrowed += [min(e.binds) for e in reversed(free) if isinstance(e.node, ast.ClassDef)]
         problems = [each.problem for each in code if each.problem]
         problems += [refusal("borrowed", line, name=name, other=each) for each in borrowed]
         helpers = [each for each in imported if each.startswith("encoder_lib.")]
-        outside = [
-            e for e in code if e.is_definition and e.cell.exercise is None and e is not answer
-        ]
-        helpers += [min(each.binds) for each in outside]
+        helpers += [min(each.binds) for each in free if isinstance(each.node, ast.FunctionDef)]
         notes = [text("worksheets.note.renamed", name=name, asked=task.name)] * (name != task.name)
-        notes += [text("worksheets.note.helpers", names=", ".join(helpers))] * bool(helpers)
-        is_sure = name == task.name or (self._is_alike(answer) and not self._is_a_helper(answer))
-        return Version(name, line, code, next(iter(problems), None), notes, is_sure)
+        if helpers and not problems:
+            notes.append(text("worksheets.note.helpers", names=", ".join(helpers)))
+        return Version(name, line, code, next(iter(problems), None), notes, sure)
+
+
+def _is_a_function(statement: Statement) -> bool:
+    """Or a class. Outside its exercise, a task's name may as well be given to a result."""
+    is_named = isinstance(getattr(statement.node, "value", None), ast.Lambda | ast.Name)
+    return statement.is_definition or is_named or statement.problem is not None
 
 
 def _arguments(node: ast.AST) -> ast.arguments | None:

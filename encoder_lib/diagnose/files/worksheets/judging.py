@@ -33,9 +33,9 @@ def judge_answer(answer: Answer, path: Path) -> Report:
             if version.line == last.line:
                 return _noted(report, "later-helpers")
             where = place(version.line.cell, version.line.number)
-            if version.name != last.name or _is_the_experiment(task, found):
+            if last.name != task.name or _is_the_experiment(task, found):
                 return _noted(report, "chosen", place=where)
-            return _noted(found, "earlier", place=where)
+            return _noted(found, "other", place=where)
         if last is None and version.is_sure:
             last, found = version, report
     return _noted(found, "experiment") if _is_the_experiment(task, found) else found

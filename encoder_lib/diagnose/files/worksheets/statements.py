@@ -37,10 +37,6 @@ class Statement:
     def is_definition(self) -> bool:
         return isinstance(self.node, ast.FunctionDef | ast.ClassDef)
 
-    @property
-    def is_import(self) -> bool:
-        return isinstance(self.node, ast.Import | ast.ImportFrom)
-
     @cached_property
     def changes(self) -> set[str]:
         """As `a` is changed by `a.b = c`, `a[b] = c` and `a.append(b)`."""
