@@ -41,4 +41,5 @@ parts:
       - file: book/en/trust
       - file: book/en/notation
       - file: book/en/glossary
+      - file: book/en/teaching
       - file: book/en/api
