@@ -221,6 +221,7 @@ def from_colab(notebook):
 def test_it_outlasts_lost_marks_and_exports(language, marks, tmp_path):
     sheet = Sheet("check-your-own", language).write("layer_norm", "def layer_norm(:")
     code = SOLVED["feed_forward"].replace("np.maximum(0, ", "(").replace("feed_forward", "mine")
+    code = code.replace("\n", "\n    ...\n# # a comment, commented out\n")
     expected = {"layer_norm": "unchecked syntax", "feed_forward": "wrong activation-missing"}
     notebook = nbformat.read(sheet.write("feed_forward", code).save(tmp_path / "b.ipynb"), 4)
     for script in (

@@ -3,6 +3,7 @@
 A worker leaves its answer in a file, so nothing that the reader's code prints can mix with it.
 """
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -67,6 +68,9 @@ def main(folder: Path) -> None:
     abandoned = threading.Event()
     for name in PRELOADED:
         import_module(name)
+    if sum(job.answer is not None for job in jobs) > MOST_WORKERS:
+        import_module("encoder_lib.diagnose.proving")  # SymPy, for an answer that works on tensors
+    gc.freeze()  # or a worker's first collection copies all that was loaded
     # On Windows, Python can hang as it starts if its input is a pipe that another process is
     # reading (python/cpython#78961). So a worker must not inherit this one.
     command = os.dup(0)

@@ -84,10 +84,14 @@ def lines(row: Row, width: int) -> str:
     name = _padded(visible(str(row.submission.path)), width)
     said = "" if row.marks else _briefly(row.report)
     found = [f"{name}  {_padded(word_for(row), 9)}  {said}".rstrip()]
-    if row.count("not-attempted") < len(row.marks):
-        odd = [(task, each) for task, each in row.marks.items() if each.verdict != "correct"]
-        found += [f"    {_exercise(*each)}" for each in odd]
-    return "\n".join(found)
+    idle = [task.title for task, each in row.marks.items() if each.unwritten]
+    for task, each in row.marks.items():
+        if each.verdict != "correct" and not each.unwritten:
+            found.append(_exercise(task, each))
+    if 0 < len(idle) < len(row.marks):
+        state = text("worksheets.state.not-attempted")
+        found.append(text("examine-files.of-class", name=state, words=", ".join(idle)))
+    return "\n    ".join(found)
 
 
 def _exercise(task: Task, report: Report) -> str:

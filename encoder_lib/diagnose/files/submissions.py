@@ -108,7 +108,8 @@ def _plan(submission: Submission, file_seconds: float, exercise_seconds: float) 
 def _worksheet(submission: Submission) -> Worksheet | None:
     """What keeps a file from being read is left for its job to say."""
     path = submission.path
-    if not (submission.is_code or any(is_code(f"file{each}") for each in path.suffixes)):
+    was_renamed = not path.suffix or ".ipynb" in path.name  # as a browser's `.ipynb.txt` is
+    if not (submission.is_code or was_renamed):
         return None
     try:
         check_file(path)
