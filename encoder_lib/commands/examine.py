@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="also write the table for a spreadsheet, with a row for each file",
     )
-    add_options(parser, None, f"{FILE_SECONDS}, or {EXERCISE_SECONDS} for a worksheet's answer")
+    add_options(parser, None, f"{EXERCISE_SECONDS} for a worksheet's answer, else {FILE_SECONDS}")
 
 
 def add_options(parser: argparse.ArgumentParser, seconds: float | None, said: str = "") -> None:

@@ -16,6 +16,7 @@ from encoder_lib.diagnose.files.jobs import do
 from encoder_lib.diagnose.files.process import Job
 from encoder_lib.diagnose.files.submissions import Submission, plan, state_of
 from encoder_lib.diagnose.files.worksheets.tasks import TASKS
+from encoder_lib.messages import set_language
 from tests.book.filling import Sheet, solution
 
 pytestmark = pytest.mark.usefixtures("site")
@@ -29,6 +30,13 @@ TOO_LATE = UNSCALED + " / q.shape[-1] ** 0.5"
 BAD_SOFTMAX = "def softmax(s):\n    return np.exp(s) / np.exp(s).sum(1, keepdims=True)"
 MARKER = r"# (Exercise|练习) [\d.]+ \[ex-.*\]\n"
 SOLVED = {task.name: solution(task) for task in TASKS if task.chapter == "check-your-own"}
+
+
+@pytest.fixture(autouse=True)
+def in_english():
+    set_language("en")
+    yield
+    set_language("en")
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from encoder_lib.diagnose.files import printing, spreadsheet
 from encoder_lib.diagnose.files.submissions import Row, Submission
 from encoder_lib.diagnose.problems import Problem
 from encoder_lib.diagnose.report import Report
+from encoder_lib.messages import set_language
 
 NAMES = {
     "2027001 张三.ipynb": "2027001 张三.ipynb",
@@ -40,6 +41,7 @@ def test_names_and_messages_stay_text(tmp_path):
 
 
 def test_the_terminal_gets_one_printable_line_and_columns_that_line_up():
+    set_language("en")
     assert all(printing.lines(row(name, name), 20).isprintable() for name in NAMES)
     assert printing.lines(row("张三.py"), 9).startswith("张三.py    unchecked")
 
