@@ -18,6 +18,8 @@ MODULES = (
     "encoder_map",
     "ledger",
     "download",
+    "worksheet",
+    "worksheet_table",
     "offered",
     "wheel",
     "api",
