@@ -16,7 +16,8 @@ import yaml
 from torch import Tensor
 from torch.utils import backend_registration
 from torch.utils._python_dispatch import return_and_correct_aliasing
-from torch.utils._pytree import tree_leaves, tree_map_only
+
+from encoder_lib.nested import leaves, mapped
 
 NAME = "simulated"
 aten = torch.ops.aten
@@ -80,13 +81,17 @@ class Simulated(Tensor):
         return self.held.data_ptr()
 
 
+def _map_only(kind: type, change: Callable[[Any], Any], value: Any) -> Any:
+    return mapped(lambda x: change(x) if isinstance(x, kind) else x, value)
+
+
 def _run(op: Any, *args: Any, **kwargs: Any) -> Any:
     if op.name().removeprefix("aten::") in _without_mps_kernel():
         raise NotImplementedError(f"{op} has no MPS kernel, so the {NAME} device lacks it too")
     if op.overloadpacket not in COPIES:
         _refuse_mixture(op, args, kwargs)
     operations[str(op)] += 1
-    plain_args, plain = tree_map_only(Simulated, lambda x: x.held, (args, kwargs))
+    plain_args, plain = _map_only(Simulated, lambda x: x.held, (args, kwargs))
     stays = (kwargs.get("device") or torch.device(NAME)).type == NAME
     if stays and kwargs.get("device"):
         plain["device"] = torch.device("cpu")
@@ -95,14 +100,14 @@ def _run(op: Any, *args: Any, **kwargs: Any) -> Any:
         return args[0]
     if not stays:
         return result
-    return return_and_correct_aliasing(op, args, kwargs, tree_map_only(Tensor, Simulated, result))
+    return return_and_correct_aliasing(op, args, kwargs, _map_only(Tensor, Simulated, result))
 
 
 def _refuse_mixture(op: Any, args: Any, kwargs: Any) -> None:
     """As on a GPU, a CPU tensor with no axes passes for a number, unless it is written to."""
     if op.overloadpacket in INDEXING:
         args = (args[0], *args[2:])
-    for x in tree_leaves((args, kwargs)):
+    for x in leaves((args, kwargs)):
         if isinstance(x, torch.Generator):
             raise RuntimeError(f"{op} on the {NAME} device was given a generator of the CPU")
         if isinstance(x, Tensor) and not isinstance(x, Simulated):
@@ -150,7 +155,7 @@ def _attention(
 def _narrowed(op: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
     """What autocast does to a product."""
     dtype = torch.get_autocast_dtype(NAME)
-    args = tree_map_only(Tensor, lambda x: x.to(dtype) if x.is_floating_point() else x, args)
+    args = _map_only(Tensor, lambda x: x.to(dtype) if x.is_floating_point() else x, args)
     with torch.autocast(NAME, enabled=False):
         return op(*args, **kwargs)
 
