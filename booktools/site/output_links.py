@@ -26,7 +26,7 @@ def place(env: BuildEnvironment, page: str, label: str) -> str:
     if page not in env.titles:  # in a draft
         return page
     chapter = numbered_title(env, page)
-    _, _, section = env.domains.standard_domain.labels.get(label, ("", "", ""))
+    _, _, section = env.domaindata["std"]["labels"].get(label, ("", "", ""))
     return chapter if chapter.endswith(section) else f"{chapter} › {section}"
 
 

@@ -16,6 +16,7 @@ from booktools.browser import NO_CHROMIUM, find_chromium, serve
 from booktools.cells import without_code
 from booktools.editions import read
 from booktools.reuse import files_in
+from booktools.site.output_links import relink
 from booktools.site.wheel import version
 
 TOC = """
@@ -95,6 +96,7 @@ def test_a_page_links_to_its_twin_notebook_source_and_colab(published):
     page = BeautifulSoup(built(published, "book/zh/chapter.html"), "html.parser")
     assert [link["href"] for link in page.select(".page-links a")] == [
         "../../notebooks/zh/chapter.ipynb",
+        "../../worksheets/zh/chapter-worksheet.ipynb",
         "https://colab.research.google.com/github/OWNER/NAME/blob/gh-pages/notebooks/zh/chapter.ipynb",
         "https://github.com/OWNER/NAME/blob/main/book/zh/chapter.md",
         "../en/chapter.html",
@@ -114,7 +116,7 @@ def test_the_notebook_reads_whole_in_plain_jupyter(published):
         "> **Exercise 1.1 (Add)**\n>\n> Add one and one.\n> Then mend it.",
         "Try Exercise 1.1.",
         "<details><summary>Solution</summary>\n\nAsk Python.\n\n</details>",
-        "<details><summary>Solution, continued</summary>\n\nSo it is two.\n\n</details>",
+        "<details><summary>Solution, continued</summary>\n\nSo it is two.[2]\n\n</details>",
         "[1] A footnote.",
     ):
         assert expected in prose
@@ -126,7 +128,30 @@ def test_the_notebook_reads_whole_in_plain_jupyter(published):
         None,
         None,
         {"source_hidden": True, "outputs_hidden": True},
+        {"source_hidden": True, "outputs_hidden": True},
     ]
+
+
+def test_the_worksheet_has_the_text_and_figures_and_nothing_of_a_solution(published):
+    text = built(published, "worksheets/en/chapter-worksheet.ipynb")
+    for secret in ("Ask Python", "1 + 1", "So it is two", "Russell"):
+        assert secret in built(published, "notebooks/en/chapter.ipynb") and secret not in text
+    assert "<rect" in text
+    first, *_, starter, more, answer, footnotes = nbformat.reads(text, 4).cells
+    assert first.source.startswith("**Name:**")
+    assert starter.source == """# Exercise 1.1 [ex-add]\njson.dumps("<it's 3>")"""
+    assert more.source == "> Then mend it." and answer.metadata == {"answer": "ex-add"}
+    assert "[1] A footnote." in footnotes.source
+
+
+@pytest.mark.parametrize(
+    ("kind", "link"),
+    [("text/html", '<a href="{}">Why</a>'), ("text/markdown", "[Why]({})"), ("text/plain", "{}")],
+)
+def test_an_outputs_link_leads_to_the_published_site(kind, link):
+    output = nbformat.v4.new_output("display_data", {kind: link.format("../../book/en/a.html#b")})
+    relink(Mock(config=Mock(html_baseurl="https://example.org/x/")), output)
+    assert output.data[kind] == link.format("https://example.org/x/book/en/a.html#b")
 
 
 def test_the_wheel_holds_the_library_and_nothing_else(published):
@@ -192,6 +217,7 @@ def test_without_make_a_claim_that_was_not_run_is_tried_again(new_checkout):
     page = BeautifulSoup(built(checkout, "book/en/chapter.html"), "html.parser")
     assert [link["class"] for link in page.select(".page-links a")] == [
         ["notebook-link"],
+        ["worksheet-link"],
         ["package-link"],
     ]
     package = checkout.root / "_build/html/book/en" / page.select_one(".package-link")["href"]
