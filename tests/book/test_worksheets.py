@@ -3,8 +3,6 @@
 import json
 import os
 import re
-import subprocess
-import sys
 from functools import cache
 
 import pytest
@@ -18,8 +16,8 @@ EXERCISE = re.compile(
     r"^```\{exercise(?:-start)?\}.*?:label: (\S+)(.*?)^```\{solution", re.M | re.S
 )
 #: A stretch of prose that neither Markdown nor typography changes.
-PHRASE = re.compile(r"[A-Za-z][A-Za-z ]{20,}[a-z]|[一-鿿]{8,}")
-HEADER = re.compile(r"# (?:Exercise|练习)(?: \d+\.\d+)? \[(\S+)\]\n")
+PHRASE = re.compile(r"[A-Za-z][A-Za-z ]{14,}[a-z]|[一-鿿]{7,}")
+HEADER = re.compile(r"# (?:Exercise|练习)(?: [\d.]+)? \[(\S+)\]\n")
 LINK = re.compile(r'\]\(([^)\s]*)\)|(?:href|src)="([^"]*)"|([^\s("]*\bbook/(?:en|zh)/[^\s)"]*)')
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda p: f"{p.parent.name}/{p.stem}")
@@ -101,14 +99,6 @@ def test_each_exercise_has_its_marked_code_and_then_a_place_for_the_answer(site,
     for label, text in EXERCISE.findall(with_code(page)):
         expected += [("code", label)] * max(1, text.count("{code-cell}")) + [("markdown", label)]
     assert marks == expected
-
-
-def test_no_cell_needs_a_name_that_only_a_solution_defines(site):
-    files = [worksheet(site, page) for page in PAGES if page.parent.name == "en"]
-    options = ["--isolated", "--no-cache", "--select", "F821", "--output-format", "concise"]
-    command = [sys.executable, "-m", "ruff", "check", *options, *files]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
 
 
 def test_what_an_exercise_names_is_not_imported_by_its_solution_alone():

@@ -29,13 +29,13 @@ def test_from_disk_a_link_saves_its_file_under_its_name(browser, site, path, lin
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
-def test_the_worksheet_is_named_in_the_header_of_a_small_phone(visit, language):
+def test_the_header_fits_a_small_phone_and_its_menu_has_the_worksheet(visit, language):
     page = visit(f"book/{language}/encoder-stack.html", 320)
-    assert page.locator(".worksheet-link span").is_visible()
     controls = page.locator(".bd-header-article :is(a, button):visible").all()
     boxes = [control.bounding_box() for control in controls]
     edges = [edge for box in boxes for edge in (box["x"], box["x"] + box["width"])]
     assert [0, *edges, 320] == sorted([0, *edges, 320])
+    page.click(".page-files-button")
     with page.expect_download() as saved:
         page.click(".worksheet-link")
     assert saved.value.suggested_filename == "encoder-stack-worksheet.ipynb"
