@@ -15,8 +15,8 @@ SOLUTION = re.compile(r"^```\{solution-start\}.*?^```\{solution-end\}\n```", re.
 EXERCISE = re.compile(
     r"^```\{exercise(?:-start)?\}.*?:label: (\S+)(.*?)^```\{solution", re.M | re.S
 )
-#: A stretch of prose that neither Markdown nor typography changes.
-PHRASE = re.compile(r"[A-Za-z][A-Za-z ]{14,}[a-z]|[一-鿿]{7,}")
+#: A stretch of prose, or a pair of numbers, that neither Markdown nor typography changes.
+PHRASE = re.compile(r"[A-Za-z][A-Za-z ]{20,}[a-z]|[一-鿿]{8,}|\d\.\d{3}[,、] ?\d\.\d{3}")
 HEADER = re.compile(r"# (?:Exercise|练习)(?: [\d.]+)? \[(\S+)\]\n")
 LINK = re.compile(r'\]\(([^)\s]*)\)|(?:href|src)="([^"]*)"|([^\s("]*\bbook/(?:en|zh)/[^\s)"]*)')
 

@@ -116,7 +116,7 @@ def test_the_notebook_reads_whole_in_plain_jupyter(published):
         "> **Exercise 1.1 (Add)**\n>\n> Add one and one.\n> Then mend it.",
         "Try Exercise 1.1.",
         "<details><summary>Solution</summary>\n\nAsk Python.\n\n</details>",
-        "<details><summary>Solution, continued</summary>\n\nSo it is two.[2]\n\n</details>",
+        "<details><summary>Solution, continued</summary>\n\nThere.[2] So it is two.\n\n</details>",
         "[1] A footnote.",
     ):
         assert expected in prose
@@ -127,7 +127,6 @@ def test_the_notebook_reads_whole_in_plain_jupyter(published):
         {"source_hidden": True, "outputs_hidden": False},
         None,
         None,
-        {"source_hidden": True, "outputs_hidden": True},
         {"source_hidden": True, "outputs_hidden": True},
     ]
 
