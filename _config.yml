@@ -40,7 +40,8 @@ sphinx:
     book_repository_url: ""
     include_patterns: ["book/en/*.md"]
     html_static_path: [book/_static]
-    html_css_files: [book.css, claims.css, print.css]
+    html_css_files: [book.css, claims.css, wide.css, print.css]
+    html_js_files: [[drawers.js, {defer: defer}], [wide.js, {defer: defer}], [paper.js, {defer: defer}]]
     html_favicon: book/_static/favicon.svg
     html_copy_source: false
     html_use_index: false

@@ -12,6 +12,7 @@ MODULES = (
     "prose",
     "solutions",
     "folds",
+    "figure_files",
     "encoder_map",
     "ledger",
     "search",

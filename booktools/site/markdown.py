@@ -11,7 +11,7 @@ from markdownify import MarkdownConverter
 from booktools.site.pages import parse
 
 CELL = re.compile(r"^[> ]*@@cell (\d+)( folded)?@@$", re.MULTILINE)
-WEB_ONLY = ".headerlink, .toctree-wrapper, details.code, script, style"
+WEB_ONLY = ".headerlink, .toctree-wrapper, details.code, .figure-download, script, style"
 
 
 def classes(element: Tag) -> list[str]:
