@@ -11,7 +11,7 @@ INSTALLED := .venv/installed
 # Or each kernel and child process compiles the library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book test quick lint serve lab pdf bench mutants fuzz
+.PHONY: book test quick lint serve lab pdf picture bench mutants fuzz
 
 # The book builds without its models and the browser's packages too, and says what it left out.
 book: $(INSTALLED)
@@ -45,6 +45,9 @@ lab: book
 
 pdf: book
 	$(RUN) booktools.pdf
+
+picture: book
+	$(RUN) booktools.picture
 
 bench: $(INSTALLED)
 	$(RUN) benchmarks

@@ -3,6 +3,7 @@
 {
   const root = document.documentElement;
   let opened = [];
+  let printing = false;
 
   function toPaper() {
     root.dataset.theme = "light";
@@ -20,8 +21,16 @@
     opened = [];
   }
 
-  addEventListener("beforeprint", toPaper);
-  addEventListener("afterprint", toScreen);
+  addEventListener("beforeprint", () => {
+    printing = true;
+    toPaper();
+  });
+  addEventListener("afterprint", () => {
+    printing = false;
+    toScreen();
+  });
   // A browser's tools show the page as on paper with neither of those events.
-  matchMedia("print").addEventListener("change", ({ matches }) => (matches ? toPaper : toScreen)());
+  matchMedia("print").addEventListener("change", ({ matches }) => {
+    if (!printing) (matches ? toPaper : toScreen)();
+  });
 }

@@ -5,6 +5,7 @@ import pytest
 from booktools.editions import LOCALES, read, sources
 
 INSPECT = read(Path(__file__).with_name("inspect.js"))
+PAPER = 642  # A4 less its margins, in pixels
 PAGES = [
     f"book/{language}/{name}.html"
     for language in LOCALES
@@ -19,6 +20,9 @@ def test_page(visit, site_url, lands, path):
         page.set_viewport_size({"width": width, "height": 800})
         seen = page.evaluate(INSPECT)
         assert seen["faults"] == [], f"at {width} px"
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": PAPER, "height": 800})
+    assert page.evaluate(INSPECT)["faults"] == [], "on paper"
     assert 0 < seen["bytes"] < 2_500_000
     inner = {link.removeprefix(site_url) for link in seen["links"] if "127.0.0.1" in link}
     assert inner
@@ -34,8 +38,17 @@ def test_the_inspection_finds_each_kind_of_fault(visit):
             await MathJax.typesetPromise();
             article.insertAdjacentHTML(
                 "beforeend", '<p style="width: 900px">\\(x\\)</p><img src="data:,">');
+            article.insertAdjacentHTML(
+                "beforeend", '<div style="overflow: auto"><table width="900"><td>1</table></div>');
         }"""
     )
     faults = " | ".join(page.evaluate(INSPECT)["faults"])
-    for kind in ("not typeset", "TeX error", "broken", "no alt text", "scrolls sideways"):
+    for kind in (
+        "not typeset",
+        "TeX error",
+        "broken",
+        "no alt text",
+        "scrolls sideways",
+        "cut off",
+    ):
         assert kind in faults
