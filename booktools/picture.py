@@ -23,7 +23,7 @@ class View(NamedTuple):
 
 
 VIEWS = (
-    View("attention-steps", ".cell:has(#fig-steps-first)", 440),
+    View("attention-steps", "#fig-steps-first", 440),
     View("scaling", ":has(+ .cell #dot-variance)", 620),
     View("explore", ".x-stage[aria-busy=false]:has(.x-side)", 370),
 )
@@ -31,7 +31,7 @@ HEIGHT, GAP, RADIUS = 560, 20, 10  # in the page's pixels
 SCALE = 1.2  # the picture's pixels to one of those
 GROUND = "#dde6eb"
 STYLE = """
-    .bd-header-article, #pst-back-to-top { display: none !important; }
+    .bd-header-article, #pst-back-to-top, details.code { display: none !important; }
     .x-stepper { position: static !important; }
     html { scroll-padding: 12px !important; }
 """

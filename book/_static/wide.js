@@ -1,10 +1,10 @@
-// A table or formula that is a little too wide is shrunk; what still scrolls is marked for wide.css.
+// Shrinks a table or formula that is a little too wide, and marks for wide.css what still scrolls.
 
 {
   const article = document.querySelector("article");
   const all = (selector) => [...article.querySelectorAll(selector)];
-  const SHRINKS = ".scroll, .pst-scrollable-table-container, span.math, mjx-container[display], p";
-  const SCROLLS = `${SHRINKS}, pre, .sig, .live-formula`;
+  const SHRINKS = ".scroll, .pst-scrollable-table-container, span.math, mjx-container[display]";
+  const SCROLLS = `${SHRINKS}, p, pre, .live-formula`;
   const SMALLEST = 0.75; // of its size; below that a subscript cannot be read
   const SLACK = 0.98; // since letters do not shrink in exact proportion
 

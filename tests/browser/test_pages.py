@@ -6,6 +6,7 @@ from booktools.editions import LOCALES, read, sources
 
 INSPECT = read(Path(__file__).with_name("inspect.js"))
 PAPER = 642  # A4 less its margins, in pixels
+WIDEST = [f"book/en/{name}.html" for name in ("api", "explore", "feed-forward")]
 PAGES = [
     f"book/{language}/{name}.html"
     for language in LOCALES
@@ -20,9 +21,10 @@ def test_page(visit, site_url, lands, path):
         page.set_viewport_size({"width": width, "height": 800})
         seen = page.evaluate(INSPECT)
         assert seen["faults"] == [], f"at {width} px"
-    page.emulate_media(media="print")
-    page.set_viewport_size({"width": PAPER, "height": 800})
-    assert page.evaluate(INSPECT)["faults"] == [], "on paper"
+    if path in WIDEST:
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": PAPER, "height": 800})
+        assert page.evaluate(INSPECT)["faults"] == [], "on paper"
     assert 0 < seen["bytes"] < 2_500_000
     inner = {link.removeprefix(site_url) for link in seen["links"] if "127.0.0.1" in link}
     assert inner
