@@ -15,6 +15,7 @@ MODULES = (
     "prose",
     "solutions",
     "folds",
+    "figure_files",
     "encoder_map",
     "ledger",
     "download",

@@ -13,7 +13,7 @@ from booktools.editions import words
 from booktools.site.pages import language
 
 CELL = re.compile(r"^[> ]*@@cell (\d+)@@$", re.MULTILINE)
-WEB_ONLY = ".headerlink, .toctree-wrapper, details.code, script, style"
+WEB_ONLY = ".headerlink, .toctree-wrapper, details.code, .figure-download, script, style"
 
 
 def classes(element: Tag) -> list[str]:
