@@ -36,7 +36,8 @@ def collect(
 
 def book_text(app: Sphinx) -> dict:
     """The sections, and the terms and questions with the place in that list where each leads."""
-    listed, places = [], {}
+    listed: list[dict] = []
+    places = {}
     for name in reading_order(app.env):
         page = {"page": Path(name).name, "chapter": numbered_title(app.env, name)}
         for section in app.env.metadata[name]["sections"]:

@@ -75,7 +75,8 @@ def sections(body: str) -> tuple[list[Section], dict[str, str]]:
     """A page's sections in order, and for each id on the page the anchor of its section."""
     soup = parse(body)
     take(soup, NOT_SEEN)
-    found, homes = [], {}
+    found = []
+    homes: dict[str, str] = {}
     for section in reversed(soup.select(SECTIONS)):  # inner ones first: no text is counted twice
         heading = section.select("h1, h2, h3, h4, .sig-name")[0]
         above = heading.find_previous("h2") if heading.name in ("h3", "h4") else None
