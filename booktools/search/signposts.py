@@ -19,7 +19,7 @@ BOLD = re.compile(r"\*\*(.+?)\*\*")
 
 class Signpost(TypedDict):
     label: str
-    names: list[str]  # or a question's wordings
+    names: list[str]  # or a question's wordings, the edition's own first
     text: str  # the meaning or the answer, in the edition's language
 
 
@@ -27,6 +27,11 @@ def entries(pattern: re.Pattern[str], book: Path, page: str, edition: str) -> li
     """The edition's own first, and then its twin's."""
     files = [book / name / f"{page}.md" for name in (edition, TWIN[edition])]
     return [entry for file in files if file.is_file() for entry in pattern.finditer(read(file))]
+
+
+def as_prose(markdown: str) -> str:
+    """In the form of a section's."""
+    return re.sub(r"\$(.+?)\$", r"\\(\1\\)", re.sub(r"`|\*\*", "", markdown))
 
 
 def names_of(row: re.Match[str]) -> list[str]:
@@ -43,7 +48,7 @@ def terms(book: Path, edition: str) -> list[Signpost]:
         Signpost(
             label=label,
             names=[*names, *(name for row in pair for name in BOLD.findall(row["meaning"]))],
-            text=pair[0]["meaning"],
+            text=as_prose(pair[0]["meaning"]),
         )
         for (label, *names), pair in rows.items()
     ]
@@ -54,6 +59,10 @@ def questions(book: Path, edition: str) -> list[Signpost]:
     found = entries(QUESTION, book, "questions", edition)
     own, twins = found[: len(found) // 2], found[len(found) // 2 :]
     return [
-        Signpost(label=entry["label"], names=[entry["text"], twin["text"]], text=entry["answer"])
+        Signpost(
+            label=entry["label"],
+            names=[entry["text"], twin["text"]],
+            text=as_prose(entry["answer"]),
+        )
         for entry, twin in zip(own, twins, strict=True)
     ]

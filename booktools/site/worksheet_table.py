@@ -1,4 +1,4 @@
-"""`{worksheets}`: a table of links to every worksheet, for the teacher's page."""
+"""`{worksheets}`: a table of links to every worksheet and their package, for the teacher's page."""
 
 from html import escape
 from pathlib import Path
@@ -8,6 +8,7 @@ from docutils.parsers.rst import Directive
 from sphinx.application import Sphinx
 
 from booktools.editions import words
+from booktools.site import wheel
 from booktools.site.download import in_colab
 from booktools.site.pages import language, numbered_title, reading_order
 from booktools.site.worksheet import exercises, path_of
@@ -37,6 +38,9 @@ def fill(app: Sphinx, doctree: nodes.document, docname: str) -> None:
         keys = "worksheet_chapter", "worksheet_exercises", "worksheet"
         head = "".join(f'<th class="head">{said[key]}</th>' for key in keys)
         rows = "".join(row(app, one) for one in reading_order(app.env) if exercises(app.env, one))
+        package = wheel.file_name(Path(app.srcdir))
+        link = f'<a href="../../{wheel.FOLDER}/{package}" download>{package}</a>'
+        rows += f'<tr><td colspan="2">{said["package"]}</td><td>{link}</td></tr>'
         table = f'<table class="table"><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>'
         html = f'<div class="worksheets pst-scrollable-table-container">{table}</div>'
         pending.replace_self(nodes.raw("", html, format="html"))

@@ -146,6 +146,11 @@ def test_a_query_stays_text_and_nonsense_finds_nothing(visit):
     assert "Nothing matches" in page.inner_text("#search-status")
 
 
+def test_a_section_without_the_words_is_shown_by_the_question_that_leads_to_it(visit):
+    page = visit("book/en/search.html?q=beginner")
+    expect(page.locator(".search-excerpt").first).to_contain_text("Where should a beginner start")
+
+
 def test_more_hits_are_shown_when_asked(visit):
     page = visit("book/en/search.html?q=attention")
     expect(page.locator("#search-hits li")).to_have_count(10)

@@ -33,8 +33,23 @@ export function marked(text, found) {
   return parts;
 }
 
+/** What the sought terms of a text tell, each counted once. */
+const worthOf = (text, found) =>
+  [...new Set(matches(text, found).map(({ term }) => term))].reduce(
+    (sum, term) => sum + found.sought.get(term),
+    0,
+  );
+
+/** A passage; or, if that has none of the query's words, a question that leads here and has. */
+export function excerpt({ prose }, questions, found) {
+  const asked = questions.map(({ names, text }) => `${names[0]} ${text}`);
+  asked.sort((a, b) => worthOf(b, found) - worthOf(a, found));
+  const own = passage(prose, found);
+  return [own, ...asked].find((text) => worthOf(text, found)) ?? own;
+}
+
 /** Whole sentences, so that none leads up to a displayed formula which is not shown. */
-export function excerpt({ prose }, found) {
+function passage(prose, found) {
   const passages = prose.flatMap((paragraph) => {
     const sentences = paragraph.match(SENTENCE);
     return sentences.map((text, at) => {
@@ -43,10 +58,7 @@ export function excerpt({ prose }, found) {
         if (!ENDED.test(next) || length(text + next) > LENGTH) break;
         text += next;
       }
-      const worth = [...new Set(matches(sentences[at], found).map(({ term }) => term))].reduce(
-        (sum, term) => sum + found.sought.get(term),
-        0.01,
-      );
+      const worth = 0.01 + worthOf(sentences[at], found);
       const fullness = Math.min(1, 0.5 + length(text) / LENGTH);
       return { text: text.trim(), score: worth * fullness * (whole ? 1 : 0.3) };
     });

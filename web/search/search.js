@@ -24,7 +24,10 @@ const withMarks = (parts) =>
 /** The link tells `_static/mark.js` which words to mark. */
 function hit(section) {
   const heading = marked(section.heading, found);
-  const passage = marked(excerpt(section, found), found);
+  const questions = BOOK_TEXT.questions.filter(
+    (one) => BOOK_TEXT.sections[one.section] === section,
+  );
+  const passage = marked(excerpt(section, questions, found), found);
   const words = [...passage, ...heading].filter((part) => part.marked).map(({ text }) => text);
   const marks = new URLSearchParams(
     [...new Set(words.length ? words : [""])].map((word) => ["mark", word]),
