@@ -20,6 +20,7 @@ from booktools.site import markdown
 from booktools.site.download import code_cell, code_of, in_order, installation, save
 from booktools.site.execution import executed_notebook
 from booktools.site.pages import language, parse
+from booktools.site.unseen import without_checks
 
 ANSWER = re.compile(r"\s*@@answer (\S+)@@\s*")
 
@@ -66,8 +67,13 @@ def answer_code(label: str, name: str, starter: str = "") -> NotebookNode:
     return new_code_cell(f"# {name} [{label}]\n{starter}", metadata={"exercise": label})
 
 
-def worked_example(cell: NotebookNode) -> NotebookNode:
+def worked_example(one: Cell, executed: NotebookNode) -> NotebookNode:
     """With its outputs, as figures are part of the text; but each just once, as a PNG."""
+    cell = executed.cells[one.index]
+    if "remove-cell" in one.tags:
+        cell = new_code_cell(one.code, execution_count=cell.execution_count)
+    if one.tags & {"remove-cell", "remove-input"}:  # code that the page does not show is folded
+        cell = NotebookNode(cell, metadata={"tags": [*one.tags, "hide-input"]})
     shown = code_cell(cell)
     for output in shown.outputs:
         if "image/png" in output.get("data", {}):
@@ -110,11 +116,11 @@ def write_worksheet(
     said, path = words(edition), path_of(app.env, pagename)
     remove_solutions(page)
     names = mark_answers(page, said)
-    code = [one for one in code_of(app, pagename) if not one.solution]
+    code = without_checks([one for one in code_of(app, pagename) if not one.solution])
     cells = {
         one.index: answer_code(one.exercise, names[one.exercise], one.code)
         if one.exercise
-        else worked_example(executed.cells[one.index])
+        else worked_example(one, executed)
         for one in code
     }
     parts = with_room(markdown.convert(page, app.config), names, code, executed, said)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from functools import partial
 
@@ -15,8 +16,9 @@ from encoder_lib.diagnose import trial
 from encoder_lib.diagnose.files.jobs import do
 from encoder_lib.diagnose.files.process import Job
 from encoder_lib.diagnose.files.submissions import Submission, plan, state_of
+from encoder_lib.diagnose.files.worksheets.cells import read_worksheet
 from encoder_lib.diagnose.files.worksheets.tasks import TASKS
-from encoder_lib.messages import set_language
+from encoder_lib.messages import set_language, text
 from tests.book.filling import Sheet, solution
 
 pytestmark = pytest.mark.usefixtures("site")
@@ -29,6 +31,7 @@ UNSCALED = RIGHT.replace(" / q.shape[-1] ** 0.5", "")
 TOO_LATE = UNSCALED + " / q.shape[-1] ** 0.5"
 BAD_SOFTMAX = "def softmax(s):\n    return np.exp(s) / np.exp(s).sum(1, keepdims=True)"
 MARKER = r"# (Exercise|练习) [\d.]+ \[ex-.*\]\n"
+NAME = r"(\*\*Name:\*\* |\*\*姓名\*\*：).*"
 SOLVED = {task.name: solution(task) for task in TASKS if task.chapter == "check-your-own"}
 
 
@@ -179,7 +182,7 @@ def test_the_chapters_examples_are_never_an_answer(marks):
     sheet.edit("(def (first_try|unscaled))", r"# Exercise 16.1 [ex-own-attention]\n\1")
     sheet.edit("(class Attention)", r"# Exercise 16.5 [ex-own-class]\n\1")
     assert outcomes(marks(sheet)) == {}
-    sheet = Sheet("check-your-own").write("attention", "attention = second_try")
+    sheet = Sheet("check-your-own").write("attention", "attention = first_try")
     sheet.write("multi_head", "multi_head = MendedAttention(12, 3)")
     assert outcomes(marks(sheet)) == dict.fromkeys(
         ["attention", "multi_head"], "unchecked borrowed"
@@ -206,7 +209,7 @@ def test_one_exercise_spoils_no_other(marks):
         (
             "x = self.norm1(x + self.attention(x, mask))",
             "return self.attention(x, mask)",
-            "unchecked not-understood",
+            "wrong half-a-block",
         ),
     ],
 )
@@ -256,8 +259,8 @@ def test_a_chapters_notebook_with_its_solutions_is_not_judged(language, site):
 
 def test_a_class_hands_in(tmp_path, capfd):
     folder = tmp_path / "class"
-    Sheet("scaling", "zh").solve().save(folder / "张三" / "作业.ipynb")
-    writes(UNSCALED)(Sheet("scaling")).save(folder / "=1+1.ipynb")
+    Sheet("scaling", "zh").solve().edit(NAME, r"\1张三").save(folder / "张三" / "作业.ipynb")
+    writes(UNSCALED)(Sheet("scaling")).edit(NAME, r"\1Ann").save(folder / "=1+1.ipynb")
     Sheet("scaling").save(folder / "idle.ipynb.txt")
     Sheet("encoder-stack").save(folder / "first.ipynb")
     loops = Sheet("check-your-own").write("attention", "def attention(q, k, v):\n    while 1: pass")
@@ -283,12 +286,14 @@ def test_a_class_hands_in(tmp_path, capfd):
         "张三/作业.ipynb": ("1 of 1 correct", "1"),
     }
     assert rows["'=1+1.ipynb"]["5.3 my_attention"] == "wrong"
+    assert (rows["张三/作业.ipynb"]["name"], rows["loops.ipynb"]["name"]) == ("张三", "")
     assert "[no-scale]" in rows["'=1+1.ipynb"]["remarks"]
     assert "time limit of 4 s" in rows["loops.ipynb"]["remarks"]
     assert "no exercise for the checker" in rows["first.ipynb"]["remarks"]
     first, *rest = json.loads(capfd.readouterr().out)
     assert len(rest) == len(rows) - 1
     assert (first["format"], first["verdict"], first["causes"]) == (1, "wrong", ["no-scale"])
+    assert first["student"] == "Ann"
     [answer] = first["exercises"]
     assert (answer["exercise"], answer["state"]) == ("ex-scaling-diagnose", "wrong")
     assert "softmax(q @ k" in answer["findings"][0]["source"]
@@ -301,6 +306,25 @@ def test_one_worksheet_alone_in_chinese(tmp_path, capfd):
     assert lines[0].split()[:3] == ["16.1", "attention", "未能检查"]
     assert lines[7].split() == ["16.5", "Block", "未作答"]
     assert "    def attention(:" in lines
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_the_name_is_read_however_the_field_is_filled_in(language, tmp_path):
+    for filled in (r"\1Li Na", r"\g<0> Li Na", r"\g<0>\nLi  Na", r"\1*(Li Na)*"):
+        path = Sheet("trust", language).edit(NAME, filled).save(tmp_path / "a.ipynb")
+        assert read_worksheet(path).student == "Li Na"
+    assert read_worksheet(Sheet("trust", language).save(path)).student == ""
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_the_class_exercise_quotes_what_the_report_says(language, marks):
+    sheet = Sheet("check-your-own", language).write("Block", SOLVED["Block"])
+    exercise = sheet.cells[sheet.cells.index(sheet.homes["Block"]) - 1]["source"]
+    *wanted, unwanted = re.findall(r"“([^”]*[\d…][^”]*)”", " ".join(exercise.split()))
+    set_language(language)
+    description = marks(sheet)["Block"].description
+    assert len(wanted) == 3 and all(each in description for each in wanted)
+    assert unwanted == text("examine.say.order-tb")
 
 
 def test_the_table_has_the_books_numbers():

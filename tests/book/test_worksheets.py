@@ -1,5 +1,6 @@
 """What holds for every worksheet without running it. nbval runs them."""
 
+import ast
 import json
 import os
 import re
@@ -9,9 +10,11 @@ import pytest
 
 from booktools.cells import fences, split, with_code
 from booktools.editions import LOCALES, read, sources
+from booktools.live.names import Names
 
 PAGES = [page for name in LOCALES for page in sources(name) if "{exercise" in read(page)]
 SOLUTION = re.compile(r"^```\{solution-start\}.*?^```\{solution-end\}\n```", re.M | re.DOTALL)
+REMOVED = re.compile(r"^```\{code-cell\}.*\n:tags:.*remove-cell(?s:.*?)^```\n", re.M)
 EXERCISE = re.compile(
     r"^```\{exercise(?:-start)?\}.*?:label: (\S+)(.*?)^```\{solution", re.M | re.S
 )
@@ -30,6 +33,12 @@ def worksheet(site, page):
 @cache
 def cells(file):
     return [cell | {"source": "".join(cell["source"])} for cell in json.loads(read(file))["cells"]]
+
+
+def code_cells(file):
+    """After the one that installs the package, and without the exercises' marks."""
+    _, *code = (cell for cell in cells(file) if cell["cell_type"] == "code")
+    return [cell | {"source": bare} for cell in code if (bare := HEADER.sub("", cell["source"]))]
 
 
 def shown(file):
@@ -68,11 +77,17 @@ def test_the_pages_with_exercises_and_the_teachers_page_offer_the_worksheets(sit
 
 
 @each_page
-def test_it_has_all_the_code_but_the_solutions_and_none_of_their_prose(site, page):
+def test_it_has_the_pages_code_but_the_solutions_and_none_of_their_prose(site, page):
     source = with_code(page)
     rest, file = SOLUTION.sub("", source), worksheet(site, page)
-    code = [cell["source"] for cell in cells(file) if cell["cell_type"] == "code"]
-    assert [bare for one in code[1:] if (bare := HEADER.sub("", one))] == code_in(rest)
+    seen, code = code_in(REMOVED.sub("", rest)), code_cells(file)
+    assert [cell["source"] for cell in code if cell["source"] in seen] == seen
+    unseen = [cell for cell in code if cell["source"] not in seen]
+    assert f'setup("{page.parent.name}")' in unseen[0]["source"]
+    for cell in unseen:
+        assert cell["metadata"]["jupyter"]["source_hidden"] and cell["outputs"] == []
+        assert set(cell["source"].split("\n")) <= set("".join(REMOVED.findall(rest)).split("\n"))
+        assert not re.search(r"\b(assert|def)\b", cell["source"])
 
     notebook = "\n".join(shown(site / "notebooks" / page.parent.name / f"{page.stem}.ipynb"))
     elsewhere, handed_out = " ".join(rest.split()), "\n".join(shown(file))
@@ -99,6 +114,17 @@ def test_each_exercise_has_its_marked_code_and_then_a_place_for_the_answer(site,
     for label, text in EXERCISE.findall(with_code(page)):
         expected += [("code", label)] * max(1, text.count("{code-cell}")) + [("markdown", label)]
     assert marks == expected
+
+
+def test_no_name_that_a_worksheet_uses_went_with_a_removed_cell(site):
+    for page in (page for page in PAGES if page.parent.name == "en"):
+        source = SOLUTION.sub("", read(page))
+        whole = Names(ast.parse("\n".join(code_in(source))))
+        kept = Names(*(ast.parse(cell["source"]) for cell in code_cells(worksheet(site, page))))
+        exercises = " ".join(text for _, text in EXERCISE.findall(read(page)))
+        named = re.findall(r"\w+", " ".join(re.findall(r"(?<!`)`([^`\n]+)`", exercises)))
+        assert kept.reads <= whole.reads, page
+        assert (kept.later_reads | {*named}) & (whole.binds - kept.binds) == set(), page
 
 
 def test_what_an_exercise_names_is_not_imported_by_its_solution_alone():

@@ -24,6 +24,7 @@ def as_object(row: Row) -> dict[str, Any]:
         for task, each in row.marks.items()
     ]
     whole = {"file": str(row.submission.path), **json.loads(row.report.to_json())}
+    whole |= {} if row.student is None else {"student": row.student}
     return whole | ({"exercises": exercises} if exercises else {})
 
 
@@ -64,6 +65,9 @@ def remark(report: Report) -> str:
     """All that a teacher needs of a report: each finding with its line, and the notes."""
     sentences = []
     for finding in report.findings:
+        if finding.kind == "mistake" and not finding.id:  # its line is only where to start looking
+            sentences += filter(None, [text("worksheets.unnamed"), report.details.get("")])
+            continue
         if finding.kind != "correct":
             sentences.append(f"[{finding.id}] {finding.message}" if finding.id else finding.message)
         if finding.line:
@@ -96,8 +100,16 @@ def lines(row: Row, width: int) -> str:
 
 def _exercise(task: Task, report: Report) -> str:
     state = text(f"worksheets.state.{state_of(report)}")
-    said = "" if report.unwritten else _briefly(report)
-    return f"{task.title:24}  {_padded(state, 9)}  {said}".rstrip()
+    said = [", ".join([*report.causes, *report.hints])]
+    if (problem := report.problem) and not report.unwritten:
+        said.append(problem.message)
+        if line := problem.line:
+            where = place(line.cell, line.number)
+            said.append(text("worksheets.line", place=where, source=line.source))
+    elif report.verdict == "wrong" and not any(said):
+        said.append(text("worksheets.unnamed"))
+    words = visible(" ".join(" ".join(said).split()))
+    return f"{task.title:24}  {_padded(state, 9)}  {words}".rstrip()
 
 
 def in_full(row: Row) -> str:

@@ -13,9 +13,10 @@ from encoder_lib.diagnose.files.worksheets.tasks import TASKS, Task
 from encoder_lib.messages import LANGUAGES, catalogue, text
 
 LONGEST_CELL = 30_000  # Excel's limit is 32,767
-COLUMNS = ("file", "result", "correct", "out-of", "unchecked")
+COLUMNS = ("file", "student", "result", "correct", "out-of", "unchecked")
 # A name that is not like this might be a number, a date or a truth value: 007, 1-2, MAY1, TRUE.
 PLAIN_NAME = re.compile(r"\w.*\.(ipynb|py|html|pdf|docx|txt|zip)", re.IGNORECASE)
+PLAIN_STUDENT = re.compile(r"(?!(true|false)$)[^\W\d]\D*|", re.IGNORECASE)
 
 
 def check_destination(path: Path) -> None:
@@ -57,6 +58,8 @@ def _unwritable(path: Path, error: OSError) -> CannotLoad:
 def _cells(row: Row, tasks: list[Task]) -> Iterator[str | int]:
     name = visible(row.submission.name)
     yield _as_text(name, is_plain=bool(PLAIN_NAME.fullmatch(name)))
+    student = visible(row.student or "")
+    yield _as_text(student, is_plain=bool(PLAIN_STUDENT.fullmatch(student)))
     yield word_for(row)
     yield from (
         (row.count("correct"), len(row.marks), row.count("unchecked")) if row.marks else 3 * [""]

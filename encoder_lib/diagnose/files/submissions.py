@@ -43,6 +43,7 @@ class Row:
     submission: Submission
     report: Report
     marks: dict[Task, Report] = field(default_factory=dict)
+    student: str | None = None  # a worksheet's Name field
 
     def count(self, state: str) -> int:
         return [*map(state_of, self.marks.values())].count(state)
@@ -134,9 +135,11 @@ def rows(plans: list[Plan], strict: bool = False) -> Iterator[Row]:
             reports = [done(step) if isinstance(step, Job) else step for step in each.steps]
             if each.sheet and not each.sheet.refusal:
                 marks = dict(zip(each.sheet.tasks, reports, strict=True))
-                yield Row(each.submission, _summed(marks), marks)
+                yield Row(each.submission, _summed(marks), marks, each.sheet.student)
             else:
-                yield Row(each.submission, reports[0])
+                yield Row(
+                    each.submission, reports[0], {}, each.sheet.student if each.sheet else None
+                )
 
 
 def _summed(marks: dict[Task, Report]) -> Report:

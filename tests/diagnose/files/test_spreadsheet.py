@@ -2,6 +2,7 @@
 
 import csv
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,15 @@ def test_names_and_messages_stay_text(tmp_path):
         _, *rows = csv.reader(file)
     assert [cells[0] for cells in rows] == list(NAMES.values())
     assert rows[0][-1].startswith("'=A1 =A1") and len(rows[0][-1]) < 2**15
+
+
+def test_a_students_name_stays_text(tmp_path):
+    plain, risky = ["Ann O'Neil", "张伟", ""], ["=Bob", "0012345", "May 1", "true", "@a"]
+    rows = [replace(row("a.py"), student=name) for name in plain + risky]
+    spreadsheet.write(path := tmp_path / "a.csv", rows)
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        _, *names = (cells[1] for cells in csv.reader(file))
+    assert names == plain + [f"'{name}" for name in risky]
 
 
 def test_the_terminal_gets_one_printable_line_and_columns_that_line_up():

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from booktools.editions import ROOT, read
+from booktools.site.unseen import without_checks
 from encoder_lib.diagnose.catalogue import SECTIONS
 from encoder_lib.diagnose.files.worksheets.tasks import TASKS
 from tests.book.filling import code_of
@@ -25,19 +26,30 @@ def test_the_table_has_every_exercise_that_uses_the_checker():
     assert found == {(task.chapter, task.label) for task in TASKS}
 
 
+def test_the_table_knows_which_exercises_ask_for_numpy_and_loops():
+    for task in TASKS:
+        found = EXERCISE.findall(read(ROOT / "book" / "en" / f"{task.chapter}.md"))
+        [words] = [
+            words.partition("```{code")[0] for _, label, words in found if label == task.label
+        ]
+        assert task.in_numpy == ("in NumPy" in words), task.title
+        assert bool(task.loops) == ("a loop" in words), task.title
+
+
 @pytest.mark.parametrize("chapter", sorted({task.chapter for task in TASKS}))
 def test_the_table_has_the_books_starters_and_examples(chapter):
-    cells = [cell for cell in code_of(chapter) if not cell.solution]
+    cells = without_checks([cell for cell in code_of(chapter) if not cell.solution])
     code = [(cell.exercise, node) for cell in cells for node in ast.parse(cell.code).body]
     tasks = [task for task in TASKS if task.chapter == chapter]
     calls = [(label, ast.unparse(node)) for label, node in code if label]
     assert [each for each in calls if each[1].startswith(("diagnose(", "examine("))] == [
-        (t.label, f"examine({t.name}{t.call})" if t.call else f"diagnose('{t.part}', {t.name})")
+        (t.label, f"examine({t.name}{tuple(t.sizes[0])})")
+        if t.sizes
+        else (t.label, f"diagnose('{t.part}', {t.name})")
         for t in tasks
     ]
     for task in tasks:
         [(label, starter)] = [each for each in code if getattr(each[1], "name", "") == task.name]
-        starter.returns = None
         assert (label, ast.unparse(starter)) == (task.label, ast.unparse(task.definition))
         assert set(task.tried) <= SECTIONS.keys()
     functions = [node for _, node in code if isinstance(node, ast.FunctionDef)]
@@ -47,7 +59,7 @@ def test_the_table_has_the_books_starters_and_examples(chapter):
 
 
 def could_pass_for(function, task):
-    if task.call:
+    if task.sizes:
         return False
     ours, theirs = ([each.arg for each in f.args.args] for f in (function, task.definition))
     takes_all = len(ours) == len(theirs) or function.args.vararg

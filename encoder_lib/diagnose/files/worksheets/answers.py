@@ -180,6 +180,7 @@ class Search:
         problems = [each.problem for each in code if each.problem]
         problems += [refusal("borrowed", line, name=name, other=each) for each in borrowed]
         helpers = [each for each in imported if each.startswith("encoder_lib.")]
+        helpers = [each for each in helpers if not each.startswith("encoder_lib.diagnose")]
         helpers += [min(each.binds) for each in free if isinstance(each.node, ast.FunctionDef)]
         notes = [text("worksheets.note.renamed", name=name, asked=task.name)] * (name != task.name)
         if helpers and not problems:

@@ -20,6 +20,8 @@ HEADING = re.compile(
 )
 SETUP = "from encoder_lib.notebook import setup"
 SOLUTION = re.compile(r"<summary>(Solution|解答)</summary>")
+NAME = re.compile(r"^\*\*(?:Name|姓名)[:：]?\*\*[:：]?(.*(?:\n.+)?)", re.MULTILINE)
+PROMPT = re.compile(r"\(double-click to write it here\)|（双击此处填写）")
 # In an export: where a cell starts, and the text cells that matter.
 CUT = r"^(?=# In\[|# %%|#.*\[ex-[\w-]+\])|^# (?P<text>(?:#+ |>? ?\*\*).*)"
 WITHIN_A_BLOCK = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+[ \t]+\S")
@@ -53,6 +55,13 @@ class Worksheet:
     cells: list[Cell]
     tasks: list[Task]
     refusal: str | None
+
+    @property
+    def student(self) -> str:
+        """What is written in the Name field."""
+        found = NAME.search("\n\n".join(cell.source for cell in self.cells if not cell.is_code))
+        name = " ".join(PROMPT.sub("", found[1]).replace("*", "").split()) if found else ""
+        return re.sub(r"^[(（]([^()（）]*)[)）]$", r"\1", name)
 
 
 def read_worksheet(path: Path) -> Worksheet | None:

@@ -4,17 +4,15 @@ import ast
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from torch import nn
-
-from encoder_lib.diagnose import diagnose, examine
 from encoder_lib.diagnose.examination.copying import on_the_cpu
 from encoder_lib.diagnose.files.attempts import Workshop
 from encoder_lib.diagnose.files.importing import Project
 from encoder_lib.diagnose.files.reasons import place, reason_for
 from encoder_lib.diagnose.files.sources import remembered
 from encoder_lib.diagnose.files.worksheets.answers import Answer, Version, refusal
+from encoder_lib.diagnose.files.worksheets.blocks import judge_block
+from encoder_lib.diagnose.files.worksheets.functions import judge_function
 from encoder_lib.diagnose.files.worksheets.tasks import Task
 from encoder_lib.diagnose.report import Report
 from encoder_lib.messages import text
@@ -60,21 +58,26 @@ def _judged(task: Task, version: Version, path: Path) -> Report:
         with on_the_cpu():
             module = Project(path).load_part(path.resolve(), trees, trusted)
         value, workshop = getattr(module, version.name), Workshop(vars(module), path)
-        if task.call:
-            report = workshop.typed(version.name + task.call, partial(_module, task.part)).report
+        if task.sizes:
+            report = _built(task, version.name, workshop)
         else:
-            report = workshop.judged(value, partial(diagnose, task.part))
+            report = workshop.judged(value, partial(judge_function, task, version))
     except (Exception, SystemExit) as error:
         report = Report(task.part, "unchecked", problem=reason_for(error, "file"))
     if report.unwritten:
         report = replace(report, problem=refusal("unfinished", version.line, name=version.name))
+    elif report.problem and report.problem.kind == "not-run":
+        report = replace(report, problem=refusal("not-run", report.problem.line))
     return replace(report, part=task.part, notes=[*version.notes, *report.notes])
 
 
-def _module(part: str, model: Any) -> Report:
-    """`examine` would also call an attention on its own correct."""
-    report = diagnose(part, model)
-    if report.verdict == "unchecked" and isinstance(model, nn.Module):
-        whole = examine(model)
-        return whole if whole.verdict == "wrong" else report
-    return report
+def _built(task: Task, name: str, workshop: Workshop) -> Report:
+    """At each of the task's sizes, since one set can be written into the code."""
+    reports = []
+    for sizes in task.sizes:
+        call = f"{name}{tuple(sizes)}"
+        report = workshop.typed(call, partial(judge_block, sizes)).report
+        if report.verdict != "correct":
+            return _noted(report, "other-sizes", call=call) if reports else report
+        reports.append(report)
+    return reports[0]

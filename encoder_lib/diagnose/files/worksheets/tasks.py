@@ -29,7 +29,9 @@ class Task:
     chapter: str
     part: str
     starter: str
-    call: str = ""
+    sizes: Sequence[list[int]] = ()
+    in_numpy: bool = False
+    loops: int = 0
     tried: Sequence[str] = ()
     examples: Sequence[str] = ()
 
@@ -42,6 +44,10 @@ class Task:
     @property
     def name(self) -> str:
         return self.definition.name
+
+    @property
+    def states_its_result(self) -> bool:
+        return isinstance(self.definition, ast.FunctionDef) and bool(self.definition.returns)
 
     @property
     def title(self) -> str:
