@@ -21,7 +21,6 @@ def without_checks(code: list[Cell]) -> list[Cell]:
                 needed.add(one)
             if one in needed or not isinstance(one.node, ast.Assert):
                 flow.add(one)
-    needed |= flow.makers(flow.reach(set().union(*(one.names.later_reads for one in needed)))[0])
     for one in reversed(flow.needs):
         if one in needed:
             needed |= flow.needs[one]

@@ -63,7 +63,7 @@ def word_for(row: Row) -> str:
 
 def remark(report: Report) -> str:
     """All that a teacher needs of a report: each finding with its line, and the notes."""
-    sentences = []
+    sentences: list[str] = []
     for finding in report.findings:
         if finding.kind == "mistake" and not finding.id:  # its line is only where to start looking
             sentences += filter(None, [text("worksheets.unnamed"), report.details.get("")])

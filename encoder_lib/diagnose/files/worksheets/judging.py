@@ -73,7 +73,7 @@ def _judged(task: Task, version: Version, path: Path) -> Report:
 
 def _built(task: Task, name: str, workshop: Workshop) -> Report:
     """At each of the task's sizes, since one set can be written into the code."""
-    reports = []
+    reports: list[Report] = []
     for sizes in task.sizes:
         call = f"{name}{tuple(sizes)}"
         report = workshop.typed(call, partial(judge_block, sizes)).report
