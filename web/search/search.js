@@ -42,12 +42,18 @@ function hit(section) {
   ]);
 }
 
+/** In the next frame, as a quick typist's hits may be gone by then. */
+async function typeset(hits) {
+  await new Promise(requestAnimationFrame);
+  await MathJax.typesetPromise(hits.filter((one) => one.isConnected));
+}
+
 function showUpTo(count) {
   const added = found.hits.slice(list.children.length, count).map(hit);
   list.append(...added);
   more.hidden = count >= found.hits.length;
   history.replaceState({ count }, ""); // for Back
-  MathJax.startup.promise = MathJax.startup.promise.then(() => MathJax.typesetPromise(added));
+  MathJax.startup.promise = MathJax.startup.promise.then(() => typeset(added));
   return added;
 }
 
