@@ -109,8 +109,8 @@ def _examine(arguments: argparse.Namespace) -> int:
     handed_in, several = submissions.named_by(arguments.targets, but=table)
     seconds = (arguments.timeout or FILE_SECONDS, arguments.timeout or EXERCISE_SECONDS)
     plans = every = [submissions.plan(each, *seconds) for each in handed_in]
-    if not (table or any(each.sheet for each in plans)):  # it may be a project, full of other files
-        plans = [each for each in plans if each.submission.is_code]
+    if not (table or any(each.is_a_worksheet for each in plans)):
+        plans = submissions.outside_a_class(plans, seconds[0])
     width = max(printing.width_of(printing.visible(str(each.submission.path))) for each in plans)
     rows = []
     for row in submissions.rows(plans, strict=not several):

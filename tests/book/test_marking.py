@@ -257,6 +257,16 @@ def test_a_chapters_notebook_with_its_solutions_is_not_judged(language, site):
         assert report.problem.kind == "solutions"
 
 
+def test_outside_a_class_a_chapters_notebook_is_examined_like_any_other(site, tmp_path, capfd):
+    notebook = nbformat.read(site / "notebooks" / "en" / "scaling.ipynb", 4)
+    own = "class Mine(nn.TransformerEncoderLayer):\n    def __init__(self):\n"
+    own += "        super().__init__(8, 2, 16, batch_first=True)"
+    notebook.cells.append(nbformat.v4.new_code_cell(f"from torch import nn\n{own}"))
+    nbformat.write(notebook, tmp_path / "mine.ipynb")
+    assert main(["examine", str(tmp_path / "mine.ipynb")]) == 0
+    assert "Mine: correct" in capfd.readouterr().out
+
+
 def test_a_class_hands_in(tmp_path, capfd):
     folder = tmp_path / "class"
     Sheet("scaling", "zh").solve().edit(NAME, r"\1张三").save(folder / "张三" / "作业.ipynb")

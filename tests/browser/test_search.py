@@ -87,6 +87,17 @@ def test_nine_in_ten_of_other_peoples_queries_are_in_the_first_three(visit, land
 
 
 @pytest.mark.parametrize("language", LOCALES)
+def test_each_pages_own_title_finds_it_first(visit, language):
+    page = visit(f"book/{language}/search.html")
+    links = page.locator(".bd-docs-nav .toctree-l1 > a")
+    titles = links.evaluate_all("all => all.map(a => [a.getAttribute('href'), a.textContent])")
+    assert len(titles) > 25
+    for file, title in titles:
+        [first, *_] = search(page, re.sub(r"^\d+\. ", "", title.strip()))
+        assert first.startswith(file.replace(".html", "#")), title
+
+
+@pytest.mark.parametrize("language", LOCALES)
 def test_only_the_prose_in_view_is_quoted(visit, language):
     page = visit(f"book/{language}/search.html?q=sqrt+d_k")
     sections = page.evaluate("BOOK_TEXT.sections")

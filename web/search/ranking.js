@@ -19,6 +19,11 @@ const WEAKEST = 0.15; // the least score that is listed, as a share of the best
 
 const NUMBER = /^\s*(?:chapter|section|§|第)?\s*(\d+(?:\.\d+)?)\s*[.章节]?\s*$/;
 
+const bare = (text) =>
+  text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[^\p{L}\d]/gu, "");
 const total = (values) => [...values].reduce((sum, value) => sum + value, 0);
 
 /** Each term once, at its greatest weight. */
@@ -95,6 +100,11 @@ export function finder({ sections, terms, questions }) {
     }).flatMap(([kind, texts]) => texts.map((text) => [WORTH[kind], worths(text)])),
   );
 
+  /** These put their section first, even if all are stop words, as in "What does 'it' mean?". */
+  const titles = sections.map(({ kind, number, heading }) =>
+    [number && number + heading, kind === "opening" && heading].filter(Boolean).map(bare),
+  );
+
   return (query) => {
     const { text, changes } = spell(query);
     const sought = worths(text);
@@ -104,18 +114,18 @@ export function finder({ sections, terms, questions }) {
     // A character or two in common is chance.
     const says = ({ term, weight }) => weight >= WORD && lookUp(term).telling;
     const most = read(text).some(says) ? Math.max(...inText) : 0;
-    const number = `${text.match(NUMBER)?.[1]}.`;
+    const [number, typed] = [`${text.match(NUMBER)?.[1]}.`, bare(query)];
     const scored = sections.map((section, id) => {
       const posted = Math.max(
         ...signposts[id].map(([worth, post]) => worth * likeness(sought, post)),
       );
-      if (section.number === number) return { section, score: Infinity };
-      return { section, score: most && KIND[section.kind] * (inText[id] / most + posted) };
+      const score = most && KIND[section.kind] * (inText[id] / most + posted);
+      const isTitle = titles[id].includes(typed) || (!most && typed === bare(section.heading));
+      return { section, score, named: isTitle || section.number === number };
     });
-    scored.sort((a, b) => b.score - a.score);
-    const hits = scored.filter(
-      ({ score }) => score === Infinity || score > WEAKEST * scored[0].score,
-    );
+    const least = WEAKEST * Math.max(...scored.map(({ score }) => score));
+    const hits = scored.filter(({ score, named }) => named || score > least);
+    hits.sort((a, b) => b.named - a.named || b.score - a.score);
     return { hits: hits.map(({ section }) => section), sought, changes, read };
   };
 }

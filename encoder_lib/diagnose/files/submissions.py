@@ -57,6 +57,11 @@ class Plan:
     steps: list[Job | Report]
     sheet: Worksheet | None = None
 
+    @property
+    def is_a_worksheet(self) -> bool:
+        """A chapter's own notebook is not."""
+        return self.sheet is not None and self.sheet.refusal != "solutions"
+
 
 def state_of(report: Report) -> str:
     return "not-attempted" if report.unwritten else report.verdict
@@ -85,6 +90,15 @@ def plan(submission: Submission, file_seconds: float, exercise_seconds: float) -
     except Exception as error:  # no file may cost the others their rows
         problem = reason_for(error, "file")
         return Plan(submission, [Report(submission.path.name, "unchecked", problem=problem)])
+
+
+def outside_a_class(plans: list[Plan], file_seconds: float) -> list[Plan]:
+    """A project is full of other files, and a chapter's notebook is then a notebook like any."""
+    return [
+        Plan(one.submission, [Job(one.submission.path, None, file_seconds)]) if one.sheet else one
+        for one in plans
+        if one.submission.is_code
+    ]
 
 
 def _plan(submission: Submission, file_seconds: float, exercise_seconds: float) -> Plan:
