@@ -309,6 +309,15 @@ def test_a_class_hands_in(tmp_path, capfd):
     assert "softmax(q @ k" in answer["findings"][0]["source"]
 
 
+def test_a_folders_table_shows_the_warning_on_a_correct_answer(tmp_path, capfd):
+    code = "def masked_attention(q, k, v, padding):\n"
+    code += "    s = q @ k.transpose(-2, -1) / q.shape[-1] ** 0.5\n"
+    code += "    return (s - 100 * padding[:, None, :]).softmax(-1) @ v"
+    Sheet("attention-matrix").write("masked_attention", code).save(tmp_path / "a.ipynb")
+    assert main(["examine", str(tmp_path)]) == 0
+    assert re.search(r"6.4 masked_attention +correct +mask-fill-small", capfd.readouterr().out)
+
+
 def test_one_worksheet_alone_in_chinese(tmp_path, capfd):
     path = Sheet("check-your-own").write("attention", "def attention(:").save(tmp_path / "a.ipynb")
     assert main(["examine", str(path), "--lang", "zh"]) == 3

@@ -90,7 +90,7 @@ def lines(row: Row, width: int) -> str:
     found = [f"{name}  {_padded(word_for(row), 9)}  {said}".rstrip()]
     idle = [task.title for task, each in row.marks.items() if each.unwritten]
     for task, each in row.marks.items():
-        if each.verdict != "correct" and not each.unwritten:
+        if (each.verdict != "correct" or each.warnings) and not each.unwritten:
             found.append(_exercise(task, each))
     if 0 < len(idle) < len(row.marks):
         state = text("worksheets.state.not-attempted")
@@ -100,7 +100,7 @@ def lines(row: Row, width: int) -> str:
 
 def _exercise(task: Task, report: Report) -> str:
     state = text(f"worksheets.state.{state_of(report)}")
-    said = [", ".join([*report.causes, *report.hints])]
+    said = [", ".join([*report.causes, *report.hints, *report.warnings])]
     if (problem := report.problem) and not report.unwritten:
         said.append(problem.message)
         if line := problem.line:

@@ -69,7 +69,7 @@ BLOCKS = {
         "width 8",
     ),
     "ignores d_model": ({"super()": "d_model = 24; super()"}, "wrong", "its width is 24"),
-    "works d_ff out": ({"super()": "d_ff = 4 * d_model; super()"}, "wrong", "Block(16, 2, 24)"),
+    "works d_ff out": ({"super()": "d_ff = 4 * d_model; super()"}, "wrong", "Block(20, 2, 28)"),
     "returns tokens first": ({END: f"{END}.transpose(0, 1)"}, "wrong", "just one array"),
     "stops halfway": ({END: "x"}, "wrong", "no feed-forward network. A block needs"),
     "has no attention": ({START: ""}, "unchecked", "No attention was found in it. A block needs"),
